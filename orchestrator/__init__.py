@@ -1,0 +1,1 @@
+"""Planning, workers, the store, reports and the command line."""

@@ -1,0 +1,1 @@
+"""Suites, relations and verdicts, and the built-in suites."""

@@ -1,0 +1,9 @@
+"""The errors that cross package borders."""
+
+
+class InputError(Exception):
+    """Wrong input from the user. The command line prints the message alone and exits with 2."""
+
+
+class Unavailable(Exception):
+    """Raised by a system when the world it needs is down. The run is retried, then `broken`."""
