@@ -1,0 +1,240 @@
+"""Finds, from a text file's first lines, its separator, its header and where its data starts."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from simulators.errors import InputError
+from simulators.tables.cells import is_number, quoted
+
+SPACES = " "
+# In order of trust: a comma may be a decimal mark, and any text has spaces.
+_SEPARATORS = ("\t", ";", ",", "|")
+_HEAD_LINES = 200
+_MAX_TITLE_ROWS = 20
+_COLUMN_WORD = re.compile(
+    r"(source|src|target|tgt|dst|dest|destination|origin|from|to|node|vertex|user|id|name|start"
+    r"|end|head|tail|follower|followee|friend|weight|label|account)"
+    r"([ _.-]?(node|id|name|user))*(?P<suffix>[ _.-]?[012ab])?"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    # Empty without a header. A column that the header leaves unnamed is ''.
+    names: tuple[str, ...]
+    width: int
+    # The count of lines above the first data row.
+    skip: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    cells: tuple[str, ...]
+    is_comment: bool
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        names = [column_name(cell) for cell in self.cells]
+        names[0] = names[0].lstrip("#% ") or names[0]
+        while not names[-1]:
+            names.pop()
+        return tuple(names)
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def is_words(self) -> bool:
+        return not any(map(is_number, self.cells))
+
+
+def column_name(cell: str) -> str:
+    return " ".join(cell.lower().split())
+
+
+def is_column_word(name: str) -> bool:
+    return _COLUMN_WORD.fullmatch(name) is not None
+
+
+def split_lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
+
+
+def split_cells(lines: Iterable[str], separator: str, *, strict: bool) -> "csv._reader":
+    if separator == SPACES:
+        lines = ("" if line.lstrip()[:1] in "#%" else " ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def is_comment(cells: Sequence[str], width: int) -> bool:
+    """`# a note` is a comment. `#N/A,2,3` in a table of three columns is data."""
+    first = cells[0]
+    if not first.startswith(("#", "%")):
+        return False
+    return len(cells) < max(width, 2) or re.match(r"[#%]+\s", first) is not None
+
+
+def find_layout(text: str, path: str, required: Sequence[str], header: bool | None) -> Layout:
+    lines = list(islice(split_lines(text), _HEAD_LINES))
+    separators: Sequence[str] = (*_SEPARATORS, SPACES)
+    if declared := re.fullmatch(r'"?sep=(.)"?[ ,;]*\n', lines[0], re.IGNORECASE):
+        separators, lines[0] = (declared[1],), "\n"
+    readings = {separator: _rows(lines, separator) for separator in separators}
+    if required and header is not False:
+        layout = _named_layout(readings, required)
+        if layout:
+            return layout
+        if header:
+            raise _missing_columns(readings, path, required)
+    separator = _likeliest_separator(readings)
+    rows = [row for row in readings[separator] if not row.is_comment]
+    if not rows:
+        raise InputError(f"{path}: the table has no rows")
+    rows = _below_title(rows, path)
+    named = None if header is False else _header_row(rows, path, certain=bool(header))
+    if named:
+        return Layout(separator, named.names, len(named.names), named.line)
+    width = max(len(row.names) for row in rows if len(row.cells) == len(rows[0].cells))
+    return Layout(separator, (), width, rows[0].line - 1)
+
+
+def _rows(lines: Sequence[str], separator: str) -> list[_Row]:
+    rows = []
+    for number, line in enumerate(lines, 1):
+        marked = line.lstrip().startswith(("#", "%"))
+        if separator == SPACES:
+            line = line.lstrip("#% \t")
+        try:
+            cells = tuple(map(str.strip, next(split_cells([line], separator, strict=False), [])))
+        except csv.Error:
+            continue
+        if any(cells):
+            comment = marked and (separator == SPACES or is_comment(cells, 2))
+            rows.append(_Row(number, cells, comment))
+    return rows
+
+
+def _named_layout(readings: dict[str, list[_Row]], required: Sequence[str]) -> Layout | None:
+    found = [
+        (row.is_comment, separator == SPACES, -len(row.names), row.line, separator, row.names)
+        for separator, rows in readings.items()
+        for row in rows
+        if set(required) <= set(row.names)
+    ]
+    if not found:
+        return None
+    *_, line, separator, names = min(found, key=lambda entry: (*entry[:2], entry[3], entry[2]))
+    return Layout(separator, names, len(names), line)
+
+
+def _missing_columns(
+    readings: dict[str, list[_Row]], path: str, required: Sequence[str]
+) -> InputError:
+    rows = readings[_likeliest_separator(readings)]
+    if not rows:
+        return InputError(f"{path}: the table has no rows")
+    row = max(rows, key=lambda row: (len(set(required) & set(row.names)), row.filled))
+    return missing_columns(f"{path}, line {row.line}", required, row.names)
+
+
+def missing_columns(place: str, required: Sequence[str], names: Sequence[str]) -> InputError:
+    missing = " or ".join(repr(name) for name in required if name not in names)
+    return InputError(
+        f"{place}: no column {missing}; the header must name {', '.join(required)}, "
+        f"and has {', '.join(map(quoted, names[:12]))}"
+    )
+
+
+def _likeliest_separator(readings: dict[str, list[_Row]]) -> str:
+    def even_rows(separator: str) -> int:
+        rows = [row for row in readings[separator] if not row.is_comment]
+        widths = Counter(len(row.cells) for row in rows if row.filled > 1)
+        return max(widths.values(), default=0)
+
+    best = max(readings, key=even_rows)
+    marked = max((s for s in readings if s != SPACES), key=even_rows, default=best)
+    return marked if 2 * even_rows(marked) > even_rows(best) or not even_rows(best) else best
+
+
+def _below_title(rows: list[_Row], path: str) -> list[_Row]:
+    """Drops the rows on top that are too narrow, or of another width, to belong to the table."""
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    usual = Counter(row.filled for row in reversed(rows)).most_common(1)[0][0]
+    for index, row in enumerate(rows):
+        if len(row.cells) == width and row.filled >= min(usual, 2):
+            return rows[index:]
+        if row.is_words and row.filled == usual > 1:
+            return rows[index:]
+        is_matrix_size = index == 0 and row.line > 1 and (row.filled, width) == (3, 2)
+        if all(is_number(cell) for cell in row.cells if cell) and not is_matrix_size:
+            raise InputError(f"{path}, line {row.line}: {row.filled} cells, but {usual} below")
+    return rows
+
+
+def _header_row(rows: list[_Row], path: str, *, certain: bool) -> _Row | None:
+    """The row that names the columns, where no column's name is known beforehand."""
+    top = rows[:_MAX_TITLE_ROWS]
+    # Below a header, `user1` would be one of many like it.
+    named = [row for row in top if row.is_words and _names_columns(row, rows)]
+    numeric = next((index for index, row in enumerate(top) if _is_numbers(row)), 0)
+    if named and not any(map(_is_numbers, top[: top.index(named[0])])):
+        below = top[top.index(named[0]) + 1 : numeric]
+        if len(below) == 1 and below[0].is_words and all(map(_is_numbers, rows[numeric:])):
+            raise InputError(
+                f"{path}, line {below[0].line}: words between the header and the numbers; "
+                "remove the line"
+            )
+        return named[0]
+    if numeric and top[numeric - 1].is_words and all(map(_is_numbers, rows[numeric:])):
+        return top[numeric - 1]
+    first, body = rows[0], rows[1:]
+    if certain:
+        return first
+    if not first.is_words or not body:
+        return None
+    if any(
+        all(len(row.cells) > column and is_number(row.cells[column]) for row in body)
+        for column in range(len(first.cells))
+    ):
+        return first
+    if set(first.cells) & {cell for row in body for cell in row.cells if cell}:
+        return None
+    if _shapes([first]) <= _shapes(body):
+        if _shapes([first]) - {"a", ""}:
+            return None
+    elif _shapes([first]) <= {"a", "a_a", "a a", ""}:
+        return first
+    raise InputError(
+        f"{path}, line {first.line}: cannot tell whether this line is a header or data; "
+        "start the file with a header such as source,target or node,label"
+    )
+
+
+def _is_numbers(row: _Row) -> bool:
+    return is_number(row.cells[0])
+
+
+def _names_columns(row: _Row, rows: Sequence[_Row]) -> bool:
+    words = [match for name in row.names if (match := _COLUMN_WORD.fullmatch(name))]
+    if not words or not any(map(is_column_word, row.names[:2])) or row.filled < 2:
+        return False
+    others = [other for other in rows if other is not row]
+    elsewhere = {column_name(cell) for other in others for cell in other.cells}
+    stems = {re.sub(r"\d+$", "", cell) for cell in elsewhere if cell[-1:].isdigit()}
+    return not any(
+        word[0] in elsewhere or (word["suffix"] and word[0][:-1] in stems) for word in words
+    )
+
+
+def _shapes(rows: Iterable[_Row]) -> set[str]:
+    """`u_17` and `bot_4` have the same shape, `a_9`."""
+    return {
+        re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", cell)) for row in rows for cell in row.cells
+    }
