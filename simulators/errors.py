@@ -7,3 +7,11 @@ class InputError(Exception):
 
 class Unavailable(Exception):
     """Raised by a system when the world it needs is down. The run is retried, then `broken`."""
+
+
+class RunTimeout(Exception):
+    """Raised by a system that enforces a time limit of its own. Twice in a row is a `fail`."""
+
+
+class Unstorable(TypeError):
+    """A case, output or taped value that is not data."""

@@ -1,0 +1,167 @@
+"""A bench holds one group: its source case, its tape and the runs that its checks share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from relations.difference import brief
+from relations.execution import Executor
+from relations.lab import (
+    FALSE_ALARM_RATE,
+    Lab,
+    Stop,
+    current_significance,
+    fault_among_runs,
+    fault_read_by,
+    requests_of,
+)
+from relations.runs import Request, RunResult
+from relations.suite import Suite, Test
+from relations.tracebacks import MESSAGE_LIMIT, describe
+from relations.verdict import Judgement, Undecided, Verdict
+from simulators.context import MODES
+from simulators.encoding import decode, decode_plain, encode
+from simulators.errors import Unavailable, Unstorable
+from simulators.keys import content_key, key_of
+from simulators.tape import Tape
+
+_VALUE_LIMIT = 2000
+"""Bytes of an observed value or bound that are kept; the outputs hold the rest."""
+
+# A capture tapes all that a relation reads online, and a replay never reaches the world.
+_MODE_WITHIN = {
+    ("capture", "online"): "capture",
+    ("replay", "online"): "replay",
+    ("replay", "capture"): "replay",
+}
+
+
+class Bench:
+    def __init__(
+        self,
+        executor: Executor,
+        case: bytes,
+        seed: int,
+        mode: str,
+        tape: Tape | None = None,
+        known: Mapping[bytes, RunResult] | None = None,
+    ) -> None:
+        self.case = case
+        self.seed = seed
+        self.mode = mode
+        self.tape = Tape() if tape is None else tape
+        self.results = dict(known or {})
+        self.requests: dict[bytes, Request] = {}
+        self._executor = executor
+        self._case_keys: dict[bytes, bytes] = {}
+
+    def request(
+        self, case: Any, seed: int, replica: int, system: str | None, mode: str | None
+    ) -> Request:
+        systems = self._executor.suite.systems
+        if system is not None and system not in systems:
+            raise ValueError(f"the suite has no system {system!r}; its systems are {list(systems)}")
+        if mode is not None and mode not in MODES:
+            raise ValueError(f"the mode {mode!r} is not one of {', '.join(MODES)}")
+        mode = self.mode if mode is None else _MODE_WITHIN.get((self.mode, mode), mode)
+        blob = encode(case)
+        case_key = self._case_keys.get(blob)
+        if case_key is None:
+            case_key = self._case_keys[blob] = content_key(blob)
+        key = key_of(case_key, seed, replica, system, mode)
+        if key not in self.requests:
+            self.requests[key] = Request(key, blob, seed, replica, system, mode)
+        return self.requests[key]
+
+    def resolve(self, requests: Sequence[Request]) -> list[RunResult]:
+        missing = [request for request in requests if request.key not in self.results]
+        if missing:
+            results = self._executor.execute(missing, self.tape)
+            self.results.update(zip((request.key for request in missing), results, strict=True))
+        return [self.results[request.key] for request in requests]
+
+    def plan(self, test: Test) -> list[Request]:
+        """The runs that a check asks for before it reads an output. Nothing is simulated."""
+        lab = Lab(self, _refuse, test.name, test.variant)
+        self._ask(test, lab)
+        return requests_of(lab)
+
+    def judge(self, test: Test, significance: float = FALSE_ALARM_RATE) -> Judgement:
+        lab = Lab(self, self.resolve, test.name, test.variant)
+        token = current_significance.set(significance)
+        try:
+            judgement = self._ask(test, lab)
+        finally:
+            current_significance.reset(token)
+        fault = fault_read_by(lab)
+        if fault is None and judgement.outcome == "pass":
+            fault = fault_among_runs(lab)
+        runs = tuple(request.key for request in requests_of(lab))
+        if fault is not None:
+            return Judgement(*fault, runs=runs)
+        return judgement._replace(runs=runs)
+
+    def _ask(self, test: Test, lab: Lab) -> Judgement:
+        try:
+            return _judgement_from(test.function(lab, decode(self.case), **test.params))
+        except Stop:
+            return Judgement("broken", "relation", "the relation was stopped")
+        except Undecided as undecided:
+            return _judgement_from(undecided.verdict)
+        except AssertionError as error:
+            if error.args and isinstance(error.args[0], Verdict):
+                return _judgement_from(error.args[0])._replace(outcome="fail", kind="violation")
+            return Judgement("fail", "violation", describe(error))
+        except Unavailable as error:
+            return Judgement("broken", "unavailable", f"the world is unavailable: {error}")
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return Judgement("broken", "relation", f"the relation raised {describe(error)}")
+
+
+def check_case(
+    suite: Suite, case: Any, seed: int = 0, mode: str | None = None
+) -> dict[str, Judgement]:
+    """Judges every relation on one case in this process, with no watchdog and no store."""
+    bench = Bench(Executor(suite), encode(case), seed, mode or suite.modes[0])
+    return {test.label: bench.judge(test) for test in suite.tests}
+
+
+def _refuse(requests: Sequence[Request]) -> Sequence[RunResult]:
+    raise Stop
+
+
+def _judgement_from(answer: Any) -> Judgement:
+    if isinstance(answer, Verdict):
+        return Judgement(
+            answer.outcome,
+            "violation" if answer.outcome == "fail" else None,
+            str(answer.message)[:MESSAGE_LIMIT],
+            _keepable(answer.observed),
+            _keepable(answer.bound),
+            None if answer.margin is None else float(answer.margin),
+            {str(name): _keepable(value) for name, value in answer.details.items()} or None,
+        )
+    if isinstance(answer, bool | np.bool_):
+        if answer:
+            return Judgement("pass")
+        return Judgement("fail", "violation", "the relation returned False")
+    return Judgement(
+        "broken",
+        "relation",
+        f"the relation returned {brief(answer)}; return a verdict such as sm.at_most(a, b), "
+        "or True or False",
+    )
+
+
+def _keepable(value: Any) -> Any:
+    """The value as small plain data, which the driver can read without the user's classes."""
+    if value is None or type(value) is float:
+        return value
+    try:
+        blob = encode(value)
+    except Unstorable:
+        return brief(value)
+    return decode_plain(blob) if len(blob) <= _VALUE_LIMIT else brief(value)

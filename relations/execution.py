@@ -1,0 +1,173 @@
+"""Executing runs in this process: their errors, their retries and their waits on the world."""
+
+import random
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from relations.runs import Fault, Request, RunResult
+from relations.suite import Suite
+from relations.tracebacks import describe
+from simulators.context import Context
+from simulators.encoding import decode, encode
+from simulators.errors import RunTimeout, Unavailable, Unstorable
+from simulators.tape import Tape
+from simulators.world import Divergence, RunWorld
+
+RETRY_PAUSES = (0.05, 0.25)
+"""Seconds before each retry of a run whose world was unavailable."""
+PATIENT_OUTAGES = 3
+"""After this many runs in a row found the world down, retries no longer pause."""
+CONCURRENT_RUNS = 16
+OUTPUT_LIMIT = 256 * 2**20
+
+
+class Watch:
+    """Told what the process is doing, so that a watchdog outside it can place blame."""
+
+    def run_started(self) -> None:
+        """A simulation begins."""
+
+    def in_system(self, request: Request, seconds_used: float) -> None:
+        """The system's own code runs from now on."""
+
+    def in_world(self, request: Request) -> None:
+        """The run waits for the live world from now on."""
+
+    def in_relation(self) -> None:
+        """The relation's code runs from now on."""
+
+
+class Executor:
+    def __init__(
+        self,
+        suite: Suite,
+        *,
+        shared: bytes | None = None,
+        slot: int = 0,
+        timeout: float = float("inf"),
+        watch: Watch | None = None,
+    ) -> None:
+        self.suite = suite
+        self._shared = shared
+        self._slot = slot
+        self._timeout = timeout
+        self._watch = watch or Watch()
+        self._outages_in_a_row = 0
+        # Held by the run whose own code executes, so that runs overlap only inside `ctx.call`.
+        self._baton: threading.Lock | None = None
+
+    def execute(self, requests: Sequence[Request], tape: Tape) -> list[RunResult]:
+        """Runs that do not depend on each other: together if they are online, else in order."""
+        if len(requests) > 1 and self._may_overlap(requests):
+            self._baton = baton = threading.Lock()
+
+            def holding_baton(request: Request) -> RunResult:
+                with baton:
+                    return self._with_retries(request, tape)
+
+            with ThreadPoolExecutor(min(len(requests), CONCURRENT_RUNS)) as threads:
+                results = list(threads.map(holding_baton, requests))
+            self._baton = None
+        else:
+            results = [self._with_retries(request, tape) for request in requests]
+        self._watch.in_relation()
+        return results
+
+    def _may_overlap(self, requests: Sequence[Request]) -> bool:
+        live = all(request.mode in ("online", "capture") for request in requests)
+        return live and self.suite.concurrent
+
+    def _with_retries(self, request: Request, tape: Tape) -> RunResult:
+        result = self._attempt(request, tape)
+        if result.fault and result.fault.kind == "timeout":
+            result = self._attempt(request, tape)
+        for pause in RETRY_PAUSES:
+            if not (result.fault and result.fault.kind == "unavailable"):
+                break
+            if self._outages_in_a_row < PATIENT_OUTAGES:
+                with self._outside(request):
+                    time.sleep(pause)
+            result = self._attempt(request, tape)
+        down = result.fault is not None and result.fault.kind == "unavailable"
+        self._outages_in_a_row = self._outages_in_a_row + 1 if down else 0
+        return result
+
+    def _attempt(self, request: Request, tape: Tape) -> RunResult:
+        started = time.perf_counter()
+        waited = 0.0
+
+        @contextmanager
+        def waiting() -> Iterator[None]:
+            nonlocal waited
+            left = time.perf_counter()
+            if left - started > self._timeout:
+                raise Unavailable(f"the run spent {waited:.3g}s on the world and is out of time")
+            try:
+                with self._outside(request):
+                    yield
+            finally:
+                now = time.perf_counter()
+                waited += now - left
+                self._watch.in_system(request, now - started - waited)
+
+        world = RunWorld(request.mode, tape, waiting)
+        system = self.suite.system if request.system is None else self.suite.systems[request.system]
+        shared = None if self._shared is None else decode(self._shared)
+        context = Context(request.seed, request.mode, shared=shared, slot=self._slot, world=world)
+        case = decode(request.case)
+        output = fault = None
+        self._watch.run_started()
+        self._watch.in_system(request, 0.0)
+        try:
+            output, fault = _stored(system(case, context))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            fault = _fault_for(error, world)
+        if world.refusal is not None:
+            kind = "divergence" if isinstance(world.refusal, Divergence) else "relation"
+            output, fault = None, Fault("broken", kind, str(world.refusal))
+        if fault and fault.kind in ("unavailable", "timeout"):
+            world.discard()
+        return RunResult(output, fault, time.perf_counter() - started, world.called)
+
+    @contextmanager
+    def _outside(self, request: Request) -> Iterator[None]:
+        self._watch.in_world(request)
+        baton = self._baton
+        if baton is None:
+            yield
+            return
+        # Many simulators seed the global generators, which overlapping runs would share.
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        baton.release()
+        try:
+            yield
+        finally:
+            baton.acquire()
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+def _stored(output: Any) -> tuple[bytes | None, Fault | None]:
+    try:
+        blob = encode(output)
+        if len(blob) > OUTPUT_LIMIT:
+            raise Unstorable(f"it is larger than {OUTPUT_LIMIT >> 20} MiB")
+    except Unstorable as error:
+        return None, Fault("fail", "crash", f"the system's output cannot be stored: {error}")
+    return blob, None
+
+
+def _fault_for(error: BaseException, world: RunWorld) -> Fault:
+    if world.is_outage(error):
+        return Fault("broken", "unavailable", f"the world is unavailable: {describe(error)}")
+    if isinstance(error, RunTimeout):
+        return Fault("fail", "timeout", str(error))
+    return Fault("fail", "crash", f"the system raised {describe(error)}")

@@ -1,0 +1,158 @@
+"""The lab: how a relation asks for runs. Asking records a request; reading an output forces it."""
+
+import operator
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from relations.runs import Fault, Request, RunResult
+from simulators.encoding import decode
+from simulators.keys import derive_seed, stream
+
+FALSE_ALARM_RATE = 0.01
+"""The share of campaigns that may raise a statistical false alarm, by default."""
+
+current_significance = ContextVar("significance", default=FALSE_ALARM_RATE)
+
+
+def significance() -> float:
+    """The running check's share of its campaign's false-alarm rate."""
+    return current_significance.get()
+
+
+class Stop(BaseException):
+    """Ends a relation that reads an output which does not exist, past any `except Exception`."""
+
+
+class RunSource(Protocol):
+    seed: int
+    mode: str
+
+    def request(
+        self, case: Any, seed: int, replica: int, system: str | None, mode: str | None
+    ) -> Request: ...
+
+
+class Run:
+    """A handle on one run."""
+
+    def __init__(self, request: Request, read: Callable[[Request], Any]) -> None:
+        self._request = request
+        self._read = read
+        self.seed = request.seed
+        self.replica = request.replica
+        self.system = request.system
+        self.mode = request.mode
+
+    @cached_property
+    def case(self) -> Any:
+        return decode(self._request.case)
+
+    @cached_property
+    def output(self) -> Any:
+        """This handle's own copy of the output."""
+        return self._read(self._request)
+
+
+@dataclass(frozen=True)
+class Sample:
+    runs: Sequence[Run]
+
+    @property
+    def outputs(self) -> list[Any]:
+        return [run.output for run in self.runs]
+
+
+Resolve = Callable[[Sequence[Request]], Sequence[RunResult]]
+
+
+class Lab:
+    """A relation's first argument. Each check has its own."""
+
+    def __init__(self, source: RunSource, resolve: Resolve, name: str, variant: int) -> None:
+        self.seed = source.seed
+        """The seed that the group's runs share unless they are given another."""
+        self.mode = source.mode
+        self.variant = variant
+        self._source = source
+        self._resolve = resolve
+        self._name = name
+        self._requests: dict[bytes, Request] = {}
+        self._pending: list[Request] = []
+        self._results: dict[bytes, RunResult] = {}
+        self._fault: Fault | None = None
+
+    def run(
+        self,
+        case: Any,
+        seed: int | None = None,
+        replica: int = 0,
+        system: str | None = None,
+        mode: str | None = None,
+    ) -> Run:
+        """Asks for one run. Equal requests in a group share it; `replica` makes it run again."""
+        seed = self.seed if seed is None else operator.index(seed)
+        if not 0 <= seed < 2**32:
+            # So that `lab.seed + 1` is always a seed.
+            seed %= 2**32
+        request = self._source.request(case, seed, operator.index(replica), system, mode)
+        if request.key not in self._requests:
+            self._requests[request.key] = request
+            self._pending.append(request)
+        return Run(request, self._read)
+
+    def sample(
+        self, case: Any, n: int, system: str | None = None, mode: str | None = None
+    ) -> Sample:
+        """Asks for `n` runs. Every sample of a group has the same seeds, so samples are paired."""
+        if n < 1:
+            raise ValueError(f"a sample needs at least one run, not {n}")
+        first = derive_seed("sample", self.seed)
+        # An odd stride visits every 32-bit number before any comes twice.
+        seeds = [(first + index * 0x9E3779B1) % 2**32 for index in range(n)]
+        return Sample([self.run(case, seed, system=system, mode=mode) for seed in seeds])
+
+    @cached_property
+    def rng(self) -> "np.random.Generator":
+        """This check's own random stream."""
+        return stream("check", self.seed, self._name, self.variant)
+
+    def rng_for(self, name: str) -> "np.random.Generator":
+        """A fresh stream, the same for each relation that names it on this case and variant."""
+        return stream("follow-up", self.seed, str(name), self.variant)
+
+    def _force(self) -> None:
+        if self._pending:
+            results = self._resolve(self._pending)
+            for request, result in zip(self._pending, results, strict=True):
+                self._results[request.key] = result
+            self._pending = []
+
+    def _read(self, request: Request) -> Any:
+        if request.key not in self._results:
+            self._force()
+        result = self._results[request.key]
+        if result.output is None:
+            self._fault = self._fault or result.fault
+            raise Stop
+        return decode(result.output)
+
+
+def requests_of(lab: Lab) -> list[Request]:
+    return list(lab._requests.values())
+
+
+def fault_read_by(lab: Lab) -> Fault | None:
+    """The fault that stopped the relation, even if the relation caught the stop."""
+    return lab._fault
+
+
+def fault_among_runs(lab: Lab) -> Fault | None:
+    """Runs what the relation asked for and never read: that, too, must not crash."""
+    lab._force()
+    faults = [result.fault for result in lab._results.values() if result.fault]
+    return min(faults, key=lambda fault: fault.outcome != "fail", default=None)

@@ -1,0 +1,28 @@
+"""A run as data: what was asked for, and what came of it."""
+
+from typing import NamedTuple
+
+
+class Request(NamedTuple):
+    key: bytes
+    case: bytes
+    seed: int
+    replica: int
+    system: str | None
+    mode: str
+
+
+class Fault(NamedTuple):
+    """Why a run has no output, and so the outcome of each check that needs it."""
+
+    outcome: str
+    kind: str
+    message: str
+
+
+class RunResult(NamedTuple):
+    output: bytes | None
+    fault: Fault | None = None
+    seconds: float = 0.0
+    read_world: bool = False
+    """Whether it used `ctx.call`, which rules out reuse by another campaign."""

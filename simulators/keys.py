@@ -1,0 +1,79 @@
+"""Content keys and seeded random streams. Ids and seeds in every store depend on these."""
+
+import hashlib
+import math
+import re
+from operator import itemgetter
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from simulators import encoding
+
+# A msgpack float that may be -0.0 or a NaN. Only then is a walk in Python needed.
+_UNSETTLED_FLOAT = re.compile(rb"\xcb(?:\x80\0{7}|[\x7f\xff][\xf0-\xff])")
+
+
+def content_key(blob: bytes) -> bytes:
+    """Hashes an encoded value. Key order, tuple or list, the sign of zero and the bits of a NaN
+    make no difference."""
+    return hashlib.blake2b(_pack(_canonical(blob)), digest_size=16).digest()
+
+
+def key_of(*parts: str | int | bytes | None) -> bytes:
+    return hashlib.blake2b(_pack(parts), digest_size=16).digest()
+
+
+def derive_seed(*parts: str | int | bytes) -> int:
+    """A seed below 2**32, which every random number library accepts."""
+    return int.from_bytes(key_of(*parts)[:4])
+
+
+def stream(*parts: str | int | bytes) -> "np.random.Generator":
+    return np.random.Generator(np.random.PCG64(int.from_bytes(key_of(*parts))))
+
+
+def _pack(value: Any) -> bytes:
+    blob: bytes = msgpack.Packer(unicode_errors="surrogatepass", buf_size=1024).pack(value)
+    return blob
+
+
+def _canonical(blob: bytes) -> Any:
+    value = encoding.unpack(
+        blob, use_list=False, object_pairs_hook=_sorted_map, ext_hook=_canonical_extension
+    )
+    return _settle(value) if _UNSETTLED_FLOAT.search(blob) else value
+
+
+def _sorted_map(pairs: Any) -> dict[Any, Any]:
+    try:
+        return dict(sorted(pairs, key=itemgetter(0)))
+    except TypeError:
+        return dict(sorted(pairs, key=lambda pair: _pack(pair[0])))
+
+
+def _canonical_extension(code: int, blob: bytes) -> Any:
+    content = _canonical(blob)
+    if code == encoding.TUPLE:
+        return content
+    if code in (encoding.DATACLASS, encoding.NAMEDTUPLE, encoding.ENUM):
+        # Without the module, whose name depends on how the suite was loaded.
+        content = content[1:3]
+    elif code in (encoding.SET, encoding.FROZENSET):
+        content = sorted(map(_pack, content))
+    elif code == encoding.ARRAY and np.dtype(content[0]).kind == "f":
+        array = encoding.array_from(content)
+        settled = np.where(np.isnan(array), np.nan, array + 0.0).astype(array.dtype)
+        content = (*content[:2], settled.tobytes())
+    return msgpack.ExtType(code, _pack(content))
+
+
+def _settle(value: Any) -> Any:
+    if type(value) is float:
+        return math.nan if math.isnan(value) else value + 0.0
+    if type(value) is tuple:
+        return tuple(map(_settle, value))
+    if type(value) is dict:
+        return {_settle(key): _settle(item) for key, item in value.items()}
+    return value
