@@ -1,0 +1,176 @@
+"""NSGA-II as a pymoo algorithm that keeps its population in arrays.
+
+pymoo's own NSGA2 makes a Python object of every individual, which is most of its time on this
+problem. The steps here are the same: binary tournaments by dominance and then crowding, mating
+until the offspring are all new, and survival by rank and crowding.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pymoo.core.algorithm import Algorithm
+from pymoo.core.population import Population
+from pymoo.core.problem import Problem as PymooProblem
+from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+from selection.deadline import Deadline
+from selection.fitness import Fitness
+from selection.front import EVALUATIONS, POPULATION, Front, random_selections, to_minimize
+from selection.objectives import Objectives
+from selection.operators import PairCrossover, PairMutation
+from selection.problem import Bits, Floats, Indexes, Problem
+
+# A tiny problem runs out of new selections; the search ends when this many matings find none.
+_MATING_ROUNDS = 10
+# Spare couples make up for duplicates, so that one round of mating is nearly always enough.
+_COUPLES = 64
+
+
+def nsga2(
+    problem: Problem,
+    objectives: Objectives,
+    seed: int,
+    deadline: Deadline,
+    *,
+    groups: bool = True,
+    starts: Bits | None = None,
+    evaluations: int = EVALUATIONS,
+) -> Front:
+    """NSGA-II-MET, or NSGA-II-TR without `groups`. Starts half full unless given `starts`."""
+    algorithm = ArrayNSGA2(
+        PairCrossover(problem.source, groups=groups),
+        PairMutation(problem.source, groups=groups),
+        starts,
+    )
+    algorithm.setup(
+        SelectionProblem(problem, objectives), termination=("n_eval", evaluations), seed=seed
+    )
+    algorithm.next()
+    while algorithm.has_next() and deadline.left() > 0:
+        algorithm.next()
+    return Front.of(algorithm.selections, to_minimize(algorithm.losses))
+
+
+class SelectionProblem(PymooProblem):  # type: ignore[misc]
+    """One bit per pair; a source is implied by any of its pairs."""
+
+    def __init__(self, problem: Problem, objectives: Objectives) -> None:
+        super().__init__(n_var=len(problem), n_obj=1 + len(objectives), xl=0, xu=1, vtype=bool)
+        self._fitness = Fitness(problem, objectives)
+
+    def _evaluate(self, selections: Bits, out: dict[str, Any], *_: Any, **__: Any) -> None:
+        out["F"] = to_minimize(self._fitness(selections))
+
+
+class ArrayNSGA2(Algorithm):  # type: ignore[misc]
+    selections: Bits
+    losses: Floats
+    _crowding: Floats
+    _keys: list[bytes]
+
+    def __init__(
+        self, crossover: PairCrossover, mutation: PairMutation, starts: Bits | None = None
+    ) -> None:
+        super().__init__()
+        self._crossover = crossover
+        self._mutation = mutation
+        self._starts = starts
+        self._sorting = NonDominatedSorting()
+
+    def _initialize_advance(self, infills: None = None, **_: Any) -> None:
+        starts = self._starts
+        if starts is None:
+            starts = random_selections(POPULATION, self.problem.n_var, self.random_state)
+        known: dict[bytes, None] = {}
+        starts = _unseen(starts, known, len(starts))
+        self._survive(starts, self._evaluate(starts), list(known))
+
+    def _advance(self, infills: None = None, **_: Any) -> None:
+        known = dict.fromkeys(self._keys)
+        offspring = self._mate(known)
+        if not len(offspring):
+            self.termination.terminate()
+            return
+        self._survive(
+            np.concatenate([self.selections, offspring]),
+            np.concatenate([self.losses, self._evaluate(offspring)]),
+            list(known),
+        )
+
+    def _set_optimum(self) -> None:
+        """Left to `_finalize`, to make pymoo's individuals once and not in every generation."""
+
+    def _finalize(self) -> None:
+        self.pop = Population.new(X=self.selections, F=self.losses)
+        self.opt = self.pop[self._sorting.do(self.losses, only_non_dominated_front=True)]
+
+    def _evaluate(self, selections: Bits) -> Floats:
+        self.evaluator.n_eval += len(selections)
+        losses: Floats = self.problem.evaluate(selections, return_values_of=["F"])
+        return losses
+
+    def _mate(self, known: dict[bytes, None]) -> Bits:
+        rng = self.random_state
+        broods: list[Bits] = []
+        wanted = POPULATION
+        for _ in range(_MATING_ROUNDS):
+            parents = self.selections[self._tournaments(2 * _COUPLES)]
+            children = self._crossover.cross(parents[:_COUPLES], parents[_COUPLES:], rng)
+            children = self._mutation.mutate(children.reshape(parents.shape), rng)
+            broods.append(_unseen(children, known, wanted))
+            wanted -= len(broods[-1])
+            if not wanted:
+                break
+        return np.concatenate(broods)
+
+    def _tournaments(self, count: int) -> Indexes:
+        size = len(self.selections)
+        rounds = [self.random_state.permutation(size) for _ in range(-(-2 * count // size))]
+        first, second = np.concatenate(rounds)[: 2 * count].reshape(count, 2).T
+        difference = self.losses[first] - self.losses[second]
+        better, worse = (difference < 0).any(axis=1), (difference > 0).any(axis=1)
+        roomier = self._crowding[first] >= self._crowding[second]
+        winners: Indexes = np.where(np.where(better != worse, better, roomier), first, second)
+        return winners
+
+    def _survive(self, selections: Bits, losses: Floats, keys: list[bytes]) -> None:
+        fronts = self._sorting.do(losses, n_stop_if_ranked=POPULATION)
+        ranked = np.concatenate(fronts)
+        rank = np.repeat(np.arange(len(fronts)), [len(front) for front in fronts])
+        crowding = crowding_distances(losses[ranked], rank)
+        best = np.lexsort((self.random_state.random(len(rank)), -crowding, rank))[:POPULATION]
+        kept = ranked[best]
+        self.selections, self.losses = selections[kept], losses[kept]
+        self._crowding = crowding[best]
+        self._keys = [keys[index] for index in kept.tolist()]
+
+
+def crowding_distances(losses: Floats, rank: Indexes) -> Floats:
+    """Crowding within every front at once. `rank` is ascending."""
+    sizes = np.bincount(rank)
+    last = np.cumsum(sizes) - 1
+    first = last - sizes + 1
+    crowding = np.zeros(len(rank))
+    for column in losses.T:
+        order = np.lexsort((column, rank))
+        values = column[order]
+        span = (values[last] - values[first])[rank]
+        gap = np.empty(len(rank))
+        gap[1:-1] = values[2:] - values[:-2]
+        gap[first] = gap[last] = np.inf
+        crowding[order] += np.divide(gap, span, out=np.zeros(len(rank)), where=span > 0)
+    crowding[sizes[rank] <= 2] = np.inf
+    return crowding / len(losses.T)
+
+
+def _unseen(selections: Bits, known: dict[bytes, None], limit: int) -> Bits:
+    """Up to `limit` of the selections that are not yet `known`, which they join."""
+    packed = np.packbits(selections, axis=1)
+    rows: list[int] = []
+    for row, key in enumerate(packed.view(f"V{packed.shape[1]}").ravel().tolist()):
+        if key not in known and len(rows) < limit:
+            known[key] = None
+            rows.append(row)
+    return selections[rows]
