@@ -1,0 +1,157 @@
+"""A target that is a device on Modbus TCP, in real time."""
+
+import importlib.util
+import logging
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from simulators.errors import InputError, Unavailable
+from simulators.sil.registers import RegisterMap, Table, spans
+from simulators.sil.target import Value
+
+ANSWER_SECONDS = 5.0
+RESET_SECONDS = 30.0
+_RESET_POLL_SECONDS = 0.02
+# The protocol allows 123 registers in one write.
+_MOST_CELLS = 120
+_ADDRESS = re.compile(
+    r"(?:modbus://)?(?:\[(?P<ipv6>[0-9a-fA-F:]+)\]|(?P<host>[\w-]{1,63}(?:\.[\w-]{1,63})*))"
+    r"(?::(?P<port>\d{1,5}))?(?:/(?P<unit>\d{1,3}))?",
+    re.ASCII,
+)
+
+# Its faults reach the user as `Unavailable`; without a handler they would be printed as well.
+logging.getLogger("pymodbus").addHandler(logging.NullHandler())
+
+
+def require_pymodbus() -> None:
+    if importlib.util.find_spec("pymodbus") is None:
+        raise InputError("Modbus needs the package pymodbus: pip install 'simorph[modbus]'")
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int = 502
+    unit: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        if match := _ADDRESS.fullmatch(text.strip()):
+            port, unit = int(match["port"] or cls.port), int(match["unit"] or cls.unit)
+            if 0 < port < 65536 and unit < 256:
+                return cls((match["host"] or match["ipv6"]).lower(), port, unit)
+        raise InputError(f"the target {text!r} is not an address of the form HOST[:PORT][/UNIT]")
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{host}:{self.port}" + ("" if self.unit == 1 else f"/{self.unit}")
+
+
+def parse_addresses(text: str) -> tuple[Address, ...]:
+    """Addresses between commas. One that is listed twice would get two runs at once."""
+    addresses = [Address.parse(part) for part in text.split(",") if part.strip()]
+    for index, address in enumerate(addresses):
+        if address in addresses[:index]:
+            raise InputError(f"the target {address} is listed twice")
+    return tuple(addresses)
+
+
+class ModbusTarget:
+    """Connects at the first request, and never retries one: a lost link ends the run."""
+
+    def __init__(
+        self, address: Address | str, registers: RegisterMap, timeout: float = ANSWER_SECONDS
+    ) -> None:
+        require_pymodbus()
+        from pymodbus.client import ModbusTcpClient
+
+        self._address = Address.parse(address) if isinstance(address, str) else address
+        self._registers = registers
+        self._client = ModbusTcpClient(
+            self._address.host, port=self._address.port, timeout=timeout, retries=0
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._client.close()  # type: ignore[no-untyped-call]
+
+    def reset(self) -> None:
+        coil = self._registers.reset_coil
+        self._write("coils", coil, [1])
+        began = self.now()
+        while self._read("coils", coil, 1)[0]:
+            if self.now() - began > RESET_SECONDS:
+                raise Unavailable(
+                    f"the target {self._address} did not clear its reset coil {coil} "
+                    f"in {RESET_SECONDS:g} s"
+                )
+            self.wait(_RESET_POLL_SECONDS)
+
+    def force(self, values: Mapping[str, Value]) -> None:
+        cells = {name: self._registers.encode_input(name, value) for name, value in values.items()}
+        for run in spans(map(self._registers.find, values), _MOST_CELLS):
+            self._write(run[0].table, run[0].address, [c for r in run for c in cells[r.name]])
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0.0))
+
+    def read(self, names: Sequence[str]) -> dict[str, Value]:
+        values = {}
+        for run in spans(map(self._registers.find, names), _MOST_CELLS):
+            first = run[0].address
+            cells = self._read(run[0].table, first, run[-1].end - first)
+            for register in run:
+                values[register.name] = register.decode(
+                    cells[register.address - first : register.end - first]
+                )
+        return {name: values[name] for name in names}
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def _write(self, table: Table, address: int, cells: list[int]) -> None:
+        if table == "coils":
+            self._request(self._client.write_coils, table, address, values=list(map(bool, cells)))
+        else:
+            self._request(self._client.write_registers, table, address, values=cells)
+
+    def _read(self, table: Table, address: int, count: int) -> list[int]:
+        function = {
+            "coils": self._client.read_coils,
+            "discrete inputs": self._client.read_discrete_inputs,
+            "holding registers": self._client.read_holding_registers,
+            "input registers": self._client.read_input_registers,
+        }[table]
+        answer = self._request(function, table, address, count=count)
+        cells: list[int] = answer.registers if table.endswith("registers") else answer.bits
+        if len(cells) < count:
+            raise Unavailable(f"the target {self._address} sent {len(cells)} of {count} {table}")
+        return cells
+
+    def _request(self, function: Callable[..., Any], table: Table, address: int, **how: Any) -> Any:
+        from pymodbus.exceptions import ModbusException
+
+        if not self._client.connect():  # type: ignore[no-untyped-call]
+            raise Unavailable(f"cannot connect to the target {self._address}")
+        try:
+            answer = function(address, device_id=self._address.unit, **how)
+        except (ModbusException, OSError) as error:
+            self.close()
+            raise Unavailable(
+                f"the target {self._address} dropped the connection or stopped answering"
+            ) from error
+        if answer.isError():
+            raise Unavailable(
+                f"the target {self._address} refused address {address} of the {table} with "
+                f"Modbus exception {answer.exception_code}; check the register map"
+            )
+        return answer

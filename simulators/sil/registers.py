@@ -1,0 +1,138 @@
+"""Where a device keeps its signals in the four Modbus tables, and how values are encoded."""
+
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from simulators.errors import InputError
+from simulators.sil.target import Value
+
+Table = Literal["coils", "discrete inputs", "holding registers", "input registers"]
+
+ADDRESSES = 65536
+# Numbers of two registers have their high word first.
+_FORMATS = {"int": ">i", "int16": ">h", "uint16": ">H", "float": ">f"}
+_TYPES = ("bool", *_FORMATS)
+
+
+@dataclass(frozen=True)
+class Register:
+    """One signal. Its direction and type settle its table; addresses count from 0."""
+
+    name: str
+    type: str
+    address: int
+    is_input: bool
+
+    def __post_init__(self) -> None:
+        if self.type not in _TYPES:
+            raise InputError(
+                f"signal {self.name!r} has the type {self.type!r}; "
+                f"Modbus carries {', '.join(_TYPES)}"
+            )
+        if not 0 <= self.address <= ADDRESSES - self.width:
+            raise InputError(f"signal {self.name!r}: {self.address} is not a Modbus address")
+
+    @property
+    def table(self) -> Table:
+        if self.type == "bool":
+            return "coils" if self.is_input else "discrete inputs"
+        return "holding registers" if self.is_input else "input registers"
+
+    @property
+    def width(self) -> int:
+        return 1 if self.type == "bool" else struct.calcsize(_FORMATS[self.type]) // 2
+
+    @property
+    def end(self) -> int:
+        return self.address + self.width
+
+    def encode(self, value: Value) -> list[int]:
+        unfit = InputError(f"signal {self.name!r} is of type {self.type}, and cannot be {value!r}")
+        if self.type == "bool":
+            if value not in (0, 1):
+                raise unfit
+            return [int(value)]
+        try:
+            if self.type != "float" and value == int(value):
+                value = int(value)
+            packed = struct.pack(_FORMATS[self.type], value)
+        except (struct.error, OverflowError, ValueError):
+            raise unfit from None
+        return list(struct.unpack(f">{self.width}H", packed))
+
+    def decode(self, cells: Sequence[int]) -> Value:
+        if self.type == "bool":
+            return bool(cells[0])
+        value: Value = struct.unpack(_FORMATS[self.type], struct.pack(f">{self.width}H", *cells))[0]
+        return value
+
+
+@dataclass(frozen=True)
+class RegisterMap:
+    """A device's signals. Setting `reset_coil` resets it, and it clears the coil when ready."""
+
+    registers: Sequence[Register]
+    reset_coil: int = 0
+
+    def __post_init__(self) -> None:
+        names: set[str] = set()
+        owners: dict[tuple[Table, int], str] = {("coils", self.reset_coil): "the reset coil"}
+        for register in self.registers:
+            if register.name in names:
+                raise InputError(f"signal {register.name!r} is in the register map twice")
+            names.add(register.name)
+            for address in range(register.address, register.end):
+                owner = owners.setdefault((register.table, address), register.name)
+                if owner != register.name:
+                    raise InputError(
+                        f"{register.name} and {owner} share address {address} "
+                        f"of the {register.table}"
+                    )
+
+    @classmethod
+    def in_order(cls, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> "RegisterMap":
+        """Fill each table from address 0, given names and types. Coil 0 is the reset."""
+        free: dict[Table, int] = {"coils": 1}
+        registers = []
+        for signals, is_input in ((inputs, True), (outputs, False)):
+            for name, kind in signals.items():
+                table = Register(name, kind, 0, is_input).table
+                registers.append(Register(name, kind, free.get(table, 0), is_input))
+                free[table] = registers[-1].end
+        return cls(tuple(registers))
+
+    def find(self, name: str) -> Register:
+        if name not in self._by_name:
+            raise InputError(
+                f"the register map has no signal {name!r}; it has {', '.join(self._by_name)}"
+            )
+        return self._by_name[name]
+
+    def encode_input(self, name: str, value: Value) -> list[int]:
+        register = self.find(name)
+        if not register.is_input:
+            raise InputError(f"signal {name!r} is an output, and cannot be forced")
+        return register.encode(value)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Register]:
+        return {register.name: register for register in self.registers}
+
+
+def spans(registers: Iterable[Register], most: int) -> list[list[Register]]:
+    """Runs of neighbours, each of at most `most` cells, so that one request serves each run."""
+    runs: list[list[Register]] = []
+    for register in sorted(registers, key=lambda r: (r.table, r.address)):
+        run = runs[-1] if runs else None
+        if (
+            run
+            and (run[-1].table, run[-1].end) == (register.table, register.address)
+            and register.end - run[0].address <= most
+        ):
+            run.append(register)
+        else:
+            runs.append([register])
+    return runs
