@@ -130,6 +130,9 @@ def check_scenario(scenario: Scenario) -> None:
         if not 0 < within <= MAX_SECONDS:
             raise InputError(f"'within' must be above 0 and at most {MAX_SECONDS:g} s: {within}")
     _check_values(scenario, "expected")
+    watch = scenario.get("watch", [])
+    if not isinstance(watch, list | tuple) or not all(isinstance(name, str) for name in watch):
+        raise InputError("'watch' must be a list of signal names")
     if not watched(scenario):
         raise InputError("a scenario must name an output, in 'expected' or 'watch'")
 
