@@ -1,0 +1,28 @@
+"""Paired statistical comparators over `lab.sample(...).outputs`.
+
+A comparator fails only when its interval contradicts the claim. Claims of an effect, an
+equivalence or a trend also need the interval's support to pass, and are otherwise inapplicable.
+"""
+
+from relations.statistics.distribution import same_distribution
+from relations.statistics.means import (
+    mean_above,
+    mean_at_least,
+    mean_at_most,
+    mean_below,
+    mean_close,
+    variance_at_most,
+)
+from relations.statistics.trend import mean_falls, mean_rises
+
+__all__ = [
+    "mean_above",
+    "mean_at_least",
+    "mean_at_most",
+    "mean_below",
+    "mean_close",
+    "mean_falls",
+    "mean_rises",
+    "same_distribution",
+    "variance_at_most",
+]

@@ -1,0 +1,47 @@
+"""Rough monotone trends: the mean moves one way over ordered samples that share their seeds."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+
+from relations.lab import significance
+from relations.statistics.interval import Claim, judge_mean
+from relations.statistics.means import Sample
+from relations.statistics.samples import differences, paired_numbers, unusable
+from relations.verdict import Verdict
+
+
+def mean_rises(samples: Iterable[Sample], *, what: str = "value") -> Verdict:
+    """Passes on significant evidence of a rising slope, unless a later mean is clearly lower."""
+    return _trend(samples, what, rising=True)
+
+
+def mean_falls(samples: Iterable[Sample], *, what: str = "value") -> Verdict:
+    """Passes on significant evidence of a falling slope, unless a later mean is clearly higher."""
+    return _trend(samples, what, rising=False)
+
+
+def _trend(samples: Iterable[Sample], what: str, *, rising: bool) -> Verdict:
+    levels = paired_numbers(*samples)
+    if len(levels) < 2:
+        raise ValueError(f"a trend needs at least 2 samples, not {len(levels)}")
+    if (verdict := unusable(levels, what)) is not None:
+        return verdict
+    low, high = (0.0, np.inf) if rising else (-np.inf, 0.0)
+
+    # The slope and the pairs can each raise the alarm, so each has half of the significance.
+    half = significance() / 2
+    pairs = list(combinations(range(len(levels)), 2))
+    for earlier, later in pairs:
+        words = f"mean {what} not to {'fall' if rising else 'rise'}"
+        claim = Claim(f"{words} from sample {earlier + 1} to sample {later + 1}", low, high)
+        verdict = judge_mean(differences(levels[later], levels[earlier]), claim, half / len(pairs))
+        if verdict.outcome == "fail":
+            return verdict
+
+    steps = np.arange(len(levels)) - (len(levels) - 1) / 2
+    changes = np.array([differences(level, levels[0]) for level in levels])
+    slopes = (steps[:, None] * changes).sum(axis=0) / (steps**2).sum()
+    words = f"mean {what} {'rising' if rising else 'falling'} from sample to sample"
+    return judge_mean(slopes, Claim(words, low, high, needs_evidence=True), half)
