@@ -153,8 +153,11 @@ def read_toml(path: FilePath) -> dict[str, Any]:
 
 
 def read_json(path: FilePath) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: FilePath) -> Any:
     """A JSON document. A key given twice, NaN and infinity are refused."""
-    text = read_text(path)
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members = dict(pairs)

@@ -1,0 +1,1 @@
+"""Systems that live outside this interpreter: programs, other environments and FMUs."""
