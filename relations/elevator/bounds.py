@@ -1,0 +1,119 @@
+"""The three input patterns of Ayerdi et al. (2022), each judged on AWT, TD and TM.
+
+More cars or other start positions can make a good dispatcher's short run worse, so each relation
+allows a change of some units. The unit comes from the building and the traffic; how many of them
+is calibrated. docs/elevator.md gives the argument and the headroom.
+"""
+
+from dataclasses import dataclass
+
+from relations.comparators import at_most, inapplicable
+from relations.elevator.edits import (
+    named_cars,
+    pick,
+    pickups,
+    with_building,
+    with_random_starts,
+    with_starts,
+)
+from relations.lab import Lab
+from relations.verdict import Verdict
+from simulators.elevator.building import MAX_CARS, compile_building, ticks
+from simulators.elevator.simulation import Case
+
+METRICS = ("awt", "td", "tm")
+
+ALLOWED_UNITS = {
+    "additional_call": {"awt": 9.0, "td": 9.0, "tm": 9.0},
+    "additional_cars": {"awt": 9.0, "td": 9.0, "tm": 9.0},
+    "initial_positions": {"awt": 9.0, "td": 9.0, "tm": 9.0},
+}
+_LATEST_ADDITIONAL_CALL = 30_000
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """The size of a building, for its slowest car."""
+
+    span: int
+    """Floors from the bottom to the top."""
+    crossing: float
+    """Seconds from one end of the shaft to the other."""
+    stop: float
+    """Seconds that one more stop can add to a route."""
+
+
+def additional_call(lab: Lab, case: Case, metric: str) -> Verdict:
+    """One more passenger, after all the others, adds little."""
+    rng, rows = lab.rng_for("additional call"), case["passengers"]
+    time = max(ticks(row["time"]) for row in rows) + int(rng.integers(1, _LATEST_ADDITIONAL_CALL))
+    floors = pick(rng, compile_building(case["building"]).installation.cars).floors
+    origin = pick(rng, floors)
+    destination = pick(rng, [floor for floor in floors if floor != origin])
+    extra = {"time": time / 1000, "origin": origin, "destination": destination}
+    source, follow_up = lab.run(case), lab.run({**case, "passengers": [*rows, extra]})
+    before, scale = source.output, _scale(case)
+    # The past cannot change, so only the newcomer and those still waiting can be served otherwise.
+    exposed = 1 + sum(picked_up >= time for picked_up in pickups(rows, before))
+    if metric == "awt":
+        clearing = max(0.0, before["end"] - time / 1000)
+        round_trip = 2 * (scale.crossing + scale.stop)
+        base = before["awt"] * len(rows) / (len(rows) + 1)
+        unit = exposed * (round_trip + clearing) / (len(rows) + 1)
+    else:
+        base, unit = before[metric], (2 + exposed) * (scale.span if metric == "td" else 1)
+    return _within("additional_call", metric, follow_up.output[metric] - base, unit)
+
+
+def additional_cars(lab: Lab, case: Case, metric: str) -> Verdict:
+    """One or two more cars do not make waits much longer, or add much travel."""
+    rng, cars = lab.rng_for("additional cars"), named_cars(case)
+    specs = compile_building(case["building"]).installation.cars
+    names = {spec.name for spec in specs}
+    free = [name for number in range(1, MAX_CARS + 3) if (name := f"+{number}") not in names]
+    for name in free[: min(pick(rng, (1, 2)), MAX_CARS - len(cars))]:
+        model = int(rng.integers(len(specs)))
+        cars.append({**cars[model], "name": name, "start": pick(rng, specs[model].floors)})
+    if len(cars) == len(specs):
+        return inapplicable(f"a building has at most {MAX_CARS} cars")
+    source, follow_up = lab.run(case), lab.run(with_building(case, cars=cars))
+    change = follow_up.output[metric] - source.output[metric]
+    return _within("additional_cars", metric, change, _unit(case, metric, source.output["awt"]))
+
+
+def initial_positions(lab: Lab, case: Case, metric: str) -> Verdict:
+    """Other start positions change little, either way."""
+    rng, compiled = lab.rng_for("initial positions"), compile_building(case["building"])
+    moved = with_random_starts(case["building"], rng)
+    starts = [car["start"] for car in moved["cars"]]
+    if tuple(starts) == compiled.starts:
+        others = [floor for floor in compiled.installation.cars[0].floors if floor != starts[0]]
+        moved = with_starts(moved, [pick(rng, others), *starts[1:]])
+    source, follow_up = lab.run(case), lab.run({**case, "building": moved})
+    change = abs(follow_up.output[metric] - source.output[metric])
+    awt = min(source.output["awt"], follow_up.output["awt"])
+    return _within("initial_positions", metric, change, _unit(case, metric, awt))
+
+
+def _unit(case: Case, metric: str, awt: float) -> float:
+    """How far a metric may drift when a change at the start can alter every decision."""
+    scale = _scale(case)
+    if metric == "awt":
+        return scale.crossing + scale.stop + awt
+    drift = float((len(case["passengers"]) + 1) ** 0.5)
+    return drift * scale.span if metric == "td" else drift
+
+
+def _scale(case: Case) -> _Scale:
+    installation = compile_building(case["building"]).installation
+    transfers = installation.board_time + installation.alight_time
+    cars = installation.cars
+    stop = max(car.door_open + car.dwell + car.door_close + car.flight[1][2] for car in cars)
+    crossing = max(car.flight[1][-1] for car in cars)
+    return _Scale(installation.floors - 1, crossing / 1000, (stop + transfers) / 1000)
+
+
+def _within(pattern: str, metric: str, change: float, unit: float) -> Verdict:
+    verb = "change" if pattern == "initial_positions" else "rise"
+    allowed = ALLOWED_UNITS[pattern][metric] * unit
+    return at_most(change, allowed, what=f"the {verb} in {metric.upper()}")

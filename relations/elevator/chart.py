@@ -1,0 +1,39 @@
+"""Floor against time, for each car of each run of a check."""
+
+from collections.abc import Sequence
+
+from relations.chart import Chart, Line
+from relations.elevator.edits import Output, pickups
+from relations.lab import Run
+from simulators.elevator.building import compile_building, ticks
+from simulators.elevator.simulation import Case
+
+_MOST_PANELS = 4
+
+
+def journeys(runs: Sequence[Run]) -> Chart:
+    lines = []
+    for number, run in enumerate(runs[:_MOST_PANELS]):
+        panel = f"follow-up {number}" if number else "source"
+        lines += _car_lines(run.case, run.output, panel)
+    return Chart("Where each car took people on and off", "time (s)", "floor", lines)
+
+
+def _car_lines(case: Case, output: Output, panel: str) -> list[Line]:
+    """Drawn from the passengers' times, so that no run has to carry a trace."""
+    building, rows = compile_building(case["building"]), case["passengers"]
+    visits: list[set[tuple[int, int]]] = [set() for _ in building.starts]
+    for row, picked_up, ride, car in zip(
+        rows, pickups(rows, output), output["rides"], output["cars"], strict=True
+    ):
+        visits[car] |= {(picked_up, row["origin"]), (picked_up + ticks(ride), row["destination"])}
+    opening = min(ticks(row["time"]) for row in rows)
+    lines = []
+    for spec, start, stops in zip(building.installation.cars, building.starts, visits, strict=True):
+        times, floors = [opening], [start]
+        for time, floor in sorted(stops):
+            times += [max(times[-1], time - spec.flight[floors[-1]][floor]), time]
+            floors += [floors[-1], floor]
+        seconds = [time / 1000 for time in times] + [output["end"]]
+        lines.append(Line(f"car {spec.name}", seconds, [*floors, floors[-1]], panel))
+    return lines

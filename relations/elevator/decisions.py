@@ -1,0 +1,107 @@
+"""Relations on single decisions: what was announced happens, and no other choice does better.
+
+Nothing here predicts a route. Every figure is measured by running the alternative.
+"""
+
+from relations.comparators import all_of, at_least, equal, inapplicable
+from relations.elevator.edits import pickups
+from relations.elevator.probes import Decision, Probe, probe
+from relations.lab import Lab
+from relations.verdict import Verdict
+from simulators.elevator.simulation import Case
+
+# Costs are sums of milliseconds with weights of a quarter or more; this only absorbs rounding.
+_ROUNDING = 1e-6
+_MOST_ALTERNATIVES = 6
+
+
+def forecast_comes_true(lab: Lab, case: Case) -> Verdict:
+    """When nothing else happens, each car arrives exactly when the dispatcher announced."""
+    found = probe(lab, case, _is_complete)
+    if found is None:
+        return inapplicable("no decision could be isolated")
+    arrivals = pickups(found.case["passengers"], found.output)
+    return all_of(
+        *(
+            equal(
+                call["eta"],
+                arrivals[passenger] / 1000,
+                what=f"the arrival announced to passenger {passenger + 1}",
+            )
+            for call in found.decision["calls"]
+            for passenger in call["passengers"]
+        )
+    )
+
+
+def no_better_car(lab: Lab, case: Case) -> Verdict:
+    """Giving a new call to any other car costs at least as much."""
+    found = probe(lab, case, lambda decision: len(_new_calls(decision)) == 1)
+    if found is None:
+        return inapplicable("no new call could be isolated")
+    return _no_move_saves(lab, found, _new_calls(found.decision), 0.0)
+
+
+def no_move_missed(lab: Lab, case: Case) -> Verdict:
+    """After the dispatcher has reconsidered, no move of one call saves more than the policy asks."""
+    found = probe(lab, case, _reconsiders)
+    if found is None:
+        return inapplicable("no reconsidering could be isolated")
+    return _no_move_saves(lab, found, list(range(len(found.choice))), _gain(found))
+
+
+def moves_pay_off(lab: Lab, case: Case) -> Verdict:
+    """Each call that was moved to another car saves what the policy asks."""
+    found = probe(lab, case, lambda decision: _reconsiders(decision) and _moved(decision) > 0)
+    if found is None:
+        return inapplicable("no move of a call could be isolated")
+    before = [call["had"] for call in found.decision["calls"]]
+    unmoved = found.instead(lab, before).output
+    if not found.went_as_decided(unmoved, before):
+        return inapplicable("without the move, a passing car takes the call")
+    return at_least(
+        found.cost(unmoved) - found.cost(found.output),
+        _moved(found.decision) * _gain(found),
+        slack=_ROUNDING,
+        what=f"the saving of the moves at {found.decision['time']} s",
+    )
+
+
+def _no_move_saves(lab: Lab, found: Probe, calls: list[int], allowed: float) -> Verdict:
+    choice = found.choice
+    moves = [(call, car) for call in calls for car in found.cars_for(call) if car != choice[call]]
+    tried = []
+    for index in sorted(lab.rng.permutation(len(moves))[:_MOST_ALTERNATIVES]):
+        call, car = moves[index]
+        cars = [*choice[:call], car, *choice[call + 1 :]]
+        passenger = found.decision["calls"][call]["passengers"][0]
+        what = f"the cost had passenger {passenger + 1} been given car {car}, not {choice[call]},"
+        tried.append((found.instead(lab, cars), cars, what))
+    least = found.cost(found.output) - allowed
+    return all_of(
+        *(
+            at_least(found.cost(run.output), least, slack=_ROUNDING, what=what)
+            for run, cars, what in tried
+            if found.went_as_decided(run.output, cars)
+        )
+    )
+
+
+def _gain(found: Probe) -> float:
+    return float(found.case["building"]["policy"]["reassign_gain"])
+
+
+def _is_complete(decision: Decision) -> bool:
+    return all(call["car"] is not None for call in decision["calls"])
+
+
+def _new_calls(decision: Decision) -> list[int]:
+    return [index for index, call in enumerate(decision["calls"]) if call["had"] is None]
+
+
+def _reconsiders(decision: Decision) -> bool:
+    return not _new_calls(decision)
+
+
+def _moved(decision: Decision) -> int:
+    return sum(call["car"] != call["had"] for call in decision["calls"])

@@ -1,0 +1,1 @@
+"""The systems under test: the built-in dispatchers, and the loading of a user's own."""
