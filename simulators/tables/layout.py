@@ -2,10 +2,12 @@
 
 import csv
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
+from typing import Any
 
 from simulators.errors import InputError
 from simulators.tables.cells import is_number, quoted
@@ -15,10 +17,11 @@ SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_LINES = 200
 _MAX_TITLE_ROWS = 20
+_WORD_SHAPES = {"", "a", "a_a", "a a"}
 _COLUMN_WORD = re.compile(
     r"(source|src|target|tgt|dst|dest|destination|origin|from|to|node|vertex|user|id|name|start"
     r"|end|head|tail|follower|followee|friend|weight|label|account)"
-    r"([ _.-]?(node|id|name|user))*(?P<suffix>[ _.-]?[012ab])?"
+    r"([ _.-]?(node|id|name|user))*([ _.-]?[012ab])?"
 )
 
 
@@ -67,9 +70,10 @@ def split_lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
-def split_cells(lines: Iterable[str], separator: str, *, strict: bool) -> "csv._reader":
+def split_cells(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
     if separator == SPACES:
-        lines = ("" if line.lstrip()[:1] in "#%" else " ".join(line.split()) for line in lines)
+        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = ("" if line.startswith(("#", "%")) else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -123,14 +127,14 @@ def _rows(lines: Sequence[str], separator: str) -> list[_Row]:
 
 def _named_layout(readings: dict[str, list[_Row]], required: Sequence[str]) -> Layout | None:
     found = [
-        (row.is_comment, separator == SPACES, -len(row.names), row.line, separator, row.names)
+        (row.is_comment, separator == SPACES, row.line, -len(row.names), separator, row.names)
         for separator, rows in readings.items()
         for row in rows
         if set(required) <= set(row.names)
     ]
     if not found:
         return None
-    *_, line, separator, names = min(found, key=lambda entry: (*entry[:2], entry[3], entry[2]))
+    _, _, line, _, separator, names = min(found)
     return Layout(separator, names, len(names), line)
 
 
@@ -174,62 +178,57 @@ def _below_title(rows: list[_Row], path: str) -> list[_Row]:
             return rows[index:]
         is_matrix_size = index == 0 and row.line > 1 and (row.filled, width) == (3, 2)
         if all(is_number(cell) for cell in row.cells if cell) and not is_matrix_size:
-            raise InputError(f"{path}, line {row.line}: {row.filled} cells, but {usual} below")
+            raise InputError(f"{path}, line {row.line}: expected {usual} cells, found {row.filled}")
     return rows
 
 
 def _header_row(rows: list[_Row], path: str, *, certain: bool) -> _Row | None:
     """The row that names the columns, where no column's name is known beforehand."""
-    top = rows[:_MAX_TITLE_ROWS]
-    # Below a header, `user1` would be one of many like it.
-    named = [row for row in top if row.is_words and _names_columns(row, rows)]
-    numeric = next((index for index, row in enumerate(top) if _is_numbers(row)), 0)
-    if named and not any(map(_is_numbers, top[: top.index(named[0])])):
-        below = top[top.index(named[0]) + 1 : numeric]
-        if len(below) == 1 and below[0].is_words and all(map(_is_numbers, rows[numeric:])):
-            raise InputError(
-                f"{path}, line {below[0].line}: words between the header and the numbers; "
-                "remove the line"
-            )
-        return named[0]
-    if numeric and top[numeric - 1].is_words and all(map(_is_numbers, rows[numeric:])):
-        return top[numeric - 1]
-    first, body = rows[0], rows[1:]
-    if certain:
-        return first
+    top = list(takewhile(lambda row: not is_number(row.cells[0]), rows[:_MAX_TITLE_ROWS]))
+    numbers_follow = len(top) < len(rows) and all(is_number(r.cells[0]) for r in rows[len(top) :])
+    # Among rows of names, a header below the first row is believed only after an empty line.
+    candidates = [
+        row
+        for index, row in enumerate(top)
+        if row.is_words and (numbers_follow or not index or row.line > top[index - 1].line + 1)
+    ]
+    best = max(reversed(candidates), key=lambda row: _column_words(row, rows), default=None)
+    if best and numbers_follow and top[-1].is_words and best is not top[-1]:
+        raise InputError(
+            f"{path}, line {top[-1].line}: words between the header and the numbers; "
+            "remove the line"
+        )
+    if best and (numbers_follow or _column_words(best, rows)):
+        return best
+    return rows[0] if certain or _differs_from_body(rows[0], rows[1:], path) else None
+
+
+def _column_words(row: _Row, rows: Sequence[_Row]) -> int:
+    """How many of the row's cells are usual column names, unlike any cell of another row."""
+    others = {column_name(cell) for other in rows if other is not row for cell in other.cells}
+    # `user1` is a name like any other above `user3`.
+    stems = {cell.rstrip(string.digits) for cell in others if cell[-1:].isdigit()}
+    words = [name for name in row.names if is_column_word(name) and name not in others]
+    return sum(not (w[-1].isdigit() and w.rstrip(string.digits) in stems) for w in words)
+
+
+def _differs_from_body(first: _Row, body: Sequence[_Row], path: str) -> bool:
     if not first.is_words or not body:
-        return None
-    if any(
-        all(len(row.cells) > column and is_number(row.cells[column]) for row in body)
-        for column in range(len(first.cells))
-    ):
-        return first
+        return False
+    for column in range(len(first.cells)):
+        if all(len(row.cells) > column and is_number(row.cells[column]) for row in body):
+            return True
     if set(first.cells) & {cell for row in body for cell in row.cells if cell}:
-        return None
-    if _shapes([first]) <= _shapes(body):
-        if _shapes([first]) - {"a", ""}:
-            return None
-    elif _shapes([first]) <= {"a", "a_a", "a a", ""}:
-        return first
+        return False
+    shapes = _shapes([first])
+    if shapes <= _shapes(body):
+        if shapes - _WORD_SHAPES:
+            return False
+    elif shapes <= _WORD_SHAPES and not _shapes(body) & _WORD_SHAPES:
+        return True
     raise InputError(
         f"{path}, line {first.line}: cannot tell whether this line is a header or data; "
         "start the file with a header such as source,target or node,label"
-    )
-
-
-def _is_numbers(row: _Row) -> bool:
-    return is_number(row.cells[0])
-
-
-def _names_columns(row: _Row, rows: Sequence[_Row]) -> bool:
-    words = [match for name in row.names if (match := _COLUMN_WORD.fullmatch(name))]
-    if not words or not any(map(is_column_word, row.names[:2])) or row.filled < 2:
-        return False
-    others = [other for other in rows if other is not row]
-    elsewhere = {column_name(cell) for other in others for cell in other.cells}
-    stems = {re.sub(r"\d+$", "", cell) for cell in elsewhere if cell[-1:].isdigit()}
-    return not any(
-        word[0] in elsewhere or (word["suffix"] and word[0][:-1] in stems) for word in words
     )
 
 

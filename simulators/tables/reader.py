@@ -1,14 +1,20 @@
 """Reads a file's cells, by the csv module or, for big and regular files, by Arrow."""
 
+import contextlib
 import csv
+import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from simulators.documents import FilePath, decode, read_bytes
 from simulators.errors import InputError
+from simulators.tables.cells import is_number
 from simulators.tables.layout import (
     SPACES,
     Layout,
@@ -26,6 +32,7 @@ MAX_TABLE_BYTES = 2**30
 MAX_PARQUET_CELLS = 200_000_000
 # Below this, importing Arrow takes longer than the csv module does.
 _BULK_CHARACTERS = 2**20
+_TOTAL_WORDS = ("total", "totals", "grand total", "sum", "summe")
 
 
 def read_table(
@@ -45,12 +52,31 @@ def read_table(
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data):
         table = _read_parquet(data, str(path), required)
     else:
-        text = decode(data, path)
+        # macOS spells é as two characters; a name must match itself across files.
+        text = unicodedata.normalize("NFC", decode(data, path))
         del data
         table = _read_delimited(text, str(path), required, header)
     if not len(table) and not allow_no_rows:
         raise InputError(f"{path}: the table has a header but no rows")
+    _refuse_totals(table)
     return table
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's last row may be a sum, which would pass for one more, very large, item."""
+    if len(table) < 3:
+        return
+    last = {name: str(column[-1]) for name, column in table.content.items()}
+    if not any(cell.lower().rstrip(":") in _TOTAL_WORDS for cell in last.values()):
+        return
+    for name in (name for name, cell in last.items() if is_number(cell)):
+        with contextlib.suppress(InputError):
+            *above, total = table.numbers(name, allow_empty=True)
+            if total and math.isclose(np.nansum(above), total, rel_tol=1e-3):
+                break
+    else:
+        return
+    raise table.error(len(table) - 1, "this row is the total of the others; remove it")
 
 
 def _read_delimited(text: str, path: str, required: Sequence[str], header: bool | None) -> Table:
