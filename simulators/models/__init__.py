@@ -1,0 +1,1 @@
+"""GraphWalker models: reading, checking, walking, and turning walks into scenarios."""
