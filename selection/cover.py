@@ -2,34 +2,62 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from selection.deadline import Deadline
-from selection.problem import Indexes, Kills, Problem
+from selection.problem import Floats, Indexes, Kills, Problem
 from selection.sorting import ascending, with_head
 
-# Known mutants stand for unknown faults near them, so a second kill of one still counts.
+# Known mutants stand for unknown faults near them, so further kills of one still count:
+# the second for this much of the first, and each later one for DECAY of the one before.
+SECOND_KILL = 0.1
 DECAY = 0.5
+# Gain per unit of cost can spend a small budget on scraps, so milder powers are tried too.
+_COST_POWERS = (1.0, 0.5, 0.0)
 # After this many picks, each round takes one more pair, so that large tables take few rounds.
 _PICKS_PER_STEP = 128
+
+
+@dataclass(frozen=True)
+class _Cover:
+    pairs: list[int]
+    worth: float
 
 
 def rank_by_kills(
     problem: Problem, kills: Kills, order: Indexes, budget: float, deadline: Deadline
 ) -> Indexes:
     """`order` with a greedy cover that fits the budget moved to its front."""
-    weight = np.ones(kills.mutant.max() + 1)
+    covers = []
+    for power in _COST_POWERS:
+        covers.append(_cover(problem, kills, order, budget, deadline, power))
+        if len(covers[0].pairs) > _PICKS_PER_STEP or deadline.left() <= 0:
+            break
+    best = max(covers, key=lambda cover: cover.worth)
+    if best is not covers[0]:
+        # Whatever chose them, they run in the order that finds the most per unit of cost.
+        again = _cover(problem, kills, np.array(best.pairs), np.inf, deadline, 1.0)
+        best = again if len(again.pairs) == len(best.pairs) else best
+    return with_head(np.array(best.pairs, dtype=np.int64), order)
+
+
+def _cover(
+    problem: Problem, kills: Kills, order: Indexes, budget: float, deadline: Deadline, power: float
+) -> _Cover:
+    times_killed = np.zeros(kills.mutant.max() + 1)
     unpaid = problem.source_cost.copy()
     waiting = np.ones(len(problem), dtype=bool)
     picked: list[int] = []
     while not picked or deadline.left() > 0:
-        gain = np.bincount(kills.pair, weight[kills.mutant], len(problem))
+        gain = np.bincount(kills.pair, _next_kill(times_killed)[kills.mutant], len(problem))
         price = problem.cost + unpaid[problem.source]
         useful = order[(waiting & (gain > 0) & (price <= budget))[order]]
         if not len(useful):
             break
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            best = ascending(-gain / price, useful)[: 1 + len(picked) // _PICKS_PER_STEP]
+            best = ascending(-gain / price**power, useful)[: 1 + len(picked) // _PICKS_PER_STEP]
         taken = np.zeros(len(problem), dtype=bool)
         for pair in best.tolist():
             added = problem.cost[pair] + unpaid[problem.source[pair]]
@@ -39,5 +67,10 @@ def rank_by_kills(
                 taken[pair] = True
                 picked.append(pair)
         waiting &= ~taken
-        weight *= DECAY ** np.bincount(kills.mutant[taken[kills.pair]], minlength=len(weight))
-    return with_head(np.array(picked, dtype=np.int64), order)
+        times_killed += np.bincount(kills.mutant[taken[kills.pair]], minlength=len(times_killed))
+    repeats = times_killed[times_killed > 0] - 1
+    return _Cover(picked, float((1 + SECOND_KILL * (1 - DECAY**repeats) / (1 - DECAY)).sum()))
+
+
+def _next_kill(times_killed: Floats) -> Floats:
+    return np.where(times_killed > 0, SECOND_KILL * DECAY ** (times_killed - 1), 1.0)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import sys
+
 import numpy as np
 
 from selection.fill import added_costs, fill
 from selection.problem import Bits, Floats, Indexes, Problem
 from selection.ranking import Values, rank
-from selection.sorting import by_label, with_head
+from selection.sorting import by_label
 
 # A greedy selection this close to the upper bound is kept as it is.
 _CLOSE_ENOUGH = 0.001
 # The dynamic programme decides this many pairs around the one at which the budget runs out.
-_CORE = 4000
+# A small core counts value finely, and a large one sees far.
+_CORES = (100, 600, 4000)
 # It counts value in this many steps. Costs stay exact, so that the budget holds.
 _STEPS = 30_000
+_BISECTIONS = 30
 
 
 def maximize(problem: Problem, values: Values, budget: float, ties: Indexes) -> Indexes:
@@ -26,22 +30,36 @@ def maximize(problem: Problem, values: Values, budget: float, ties: Indexes) -> 
         return greedy
     spent = np.cumsum(added_costs(problem, ranked))
     stop = int(np.searchsorted(spent, budget, side="right"))
-    bound = _upper_bound(problem, values, ranked, stop)
+    bound = _upper_bound(problem, values, ranked, budget)
     if values.of(problem, greedy) >= bound * (1 - _CLOSE_ENOUGH):
         return greedy
-    start = max(0, stop - _CORE // 2)
-    fixed, core = ranked[:start], ranked[start : start + _CORE]
-    chosen = _solve_core(problem, values, fixed, core, budget, bound - values.of(problem, fixed))
-    inside = np.isin(ranked, np.concatenate([fixed, chosen]))
-    exact = fill(problem, ranked[with_head(np.flatnonzero(inside), np.arange(len(ranked)))], budget)
-    return max(greedy, exact, key=lambda pairs: values.of(problem, pairs))
+    found = [greedy]
+    for size in _CORES:
+        start = max(0, stop - size // 2)
+        fixed, core = ranked[:start], ranked[start : start + size]
+        room = bound - values.of(problem, fixed)
+        chosen = np.concatenate([fixed, _solve_core(problem, values, fixed, core, budget, room)])
+        inside = np.isin(ranked, chosen)
+        found.append(fill(problem, np.concatenate([ranked[inside], ranked[~inside]]), budget))
+        if len(core) == len(ranked):
+            break
+    return max(found, key=lambda pairs: values.of(problem, pairs))
 
 
-def _upper_bound(problem: Problem, values: Values, ranked: Indexes, stop: int) -> float:
-    """The value of the ranking up to the end of the bundle that breaks the budget."""
-    source = problem.source[ranked]
-    others = np.flatnonzero(source[stop:] != source[min(stop, len(source) - 1)])
-    return values.of(problem, ranked[: stop + others[0]] if len(others) else ranked)
+def _upper_bound(problem: Problem, values: Values, pairs: Indexes, budget: float) -> float:
+    """The Lagrangian bound: at any price on cost, no selection beats all that is profitable."""
+    source, cost, value = problem.source[pairs], problem.cost[pairs], values.pair[pairs]
+    sources, needed = len(problem.source_cost), problem.sources_of(pairs)
+    low, high, bound = 1e-150, 1e150, np.inf
+    for _ in range(_BISECTIONS):
+        price = np.sqrt(low * high)
+        own = np.maximum(value - price * cost, 0)
+        profit = np.bincount(source, own, sources) + values.source - price * problem.source_cost
+        opened = needed & (profit > 0)
+        bound = min(bound, price * budget + profit[opened].sum())
+        spent = problem.source_cost[opened].sum() + cost[(own > 0) & opened[source]].sum()
+        low, high = (price, high) if spent > budget else (low, price)
+    return float(bound)
 
 
 def _solve_core(
@@ -49,28 +67,38 @@ def _solve_core(
 ) -> Indexes:
     """Find the least cost of every amount of value, source by source, and trace the best back."""
     unpaid = ~problem.sources_of(fixed)
-    step = bound / _STEPS
+    step = max(bound / _STEPS, sys.float_info.min)
     pair_steps = np.rint(np.clip(values.pair / step, 0, _STEPS)).astype(np.int64)
     source_steps = np.rint(np.clip(values.source * unpaid / step, 0, _STEPS)).astype(np.int64)
     grouped, begins = by_label(problem.source, core)
     groups = np.split(grouped, np.flatnonzero(begins)[1:])
-    least = np.full(_STEPS + _CORE, np.inf)
+    least = np.full(_STEPS + len(core), np.inf)
     least[0] = problem.cost_of(fixed)
     trail = []
     for group in groups:
         source = problem.source[group[0]]
-        opened = _add(least, source_steps[source], problem.source_cost[source] * unpaid[source])
-        took = [_improve(opened, _add(opened, pair_steps[p], problem.cost[p])) for p in group]
-        trail.append((_improve(least, opened), took))
+        # A source counts only with a pair, so having paid for it is kept apart from having used it.
+        paid = _add(least, source_steps[source], problem.source_cost[source] * unpaid[source])
+        used = np.full_like(least, np.inf)
+        choices = []
+        for pair in group:
+            before = used.copy()
+            is_first = _improve(before, paid)
+            is_taken = _improve(used, _add(before, pair_steps[pair], problem.cost[pair]))
+            choices.append((pair, is_taken, is_first))
+        trail.append((source, _improve(least, used), choices))
     value = int(np.flatnonzero(least <= budget * (1 + 1e-12)).max(initial=0))
     chosen = []
-    for group, (was_opened, took) in zip(groups[::-1], trail[::-1], strict=True):
-        if _bit(was_opened, value):
-            for pair, was_taken in zip(group[::-1], took[::-1], strict=True):
-                if _bit(was_taken, value):
-                    chosen.append(pair)
-                    value -= pair_steps[pair]
-            value -= source_steps[problem.source[group[0]]]
+    for source, is_used, choices in reversed(trail):
+        if not _bit(is_used, value):
+            continue
+        for pair, is_taken, is_first in reversed(choices):
+            if _bit(is_taken, value):
+                chosen.append(pair)
+                value -= pair_steps[pair]
+                if _bit(is_first, value):
+                    break
+        value -= source_steps[source]
     return np.array(chosen, dtype=np.int64)
 
 

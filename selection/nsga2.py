@@ -128,12 +128,13 @@ class ArrayNSGA2(Algorithm):  # type: ignore[misc]
     def _tournaments(self, count: int) -> Indexes:
         size = len(self.selections)
         rounds = [self.random_state.permutation(size) for _ in range(-(-2 * count // size))]
-        first, second = np.concatenate(rounds)[: 2 * count].reshape(count, 2).T
+        entrants: Indexes = np.concatenate(rounds)
+        first, second = entrants[0 : 2 * count : 2], entrants[1 : 2 * count : 2]
         difference = self.losses[first] - self.losses[second]
         better, worse = (difference < 0).any(axis=1), (difference > 0).any(axis=1)
         roomier = self._crowding[first] >= self._crowding[second]
-        winners: Indexes = np.where(np.where(better != worse, better, roomier), first, second)
-        return winners
+        first_wins: Bits = np.where(better != worse, better, roomier)
+        return np.where(first_wins, first, second)
 
     def _survive(self, selections: Bits, losses: Floats, keys: list[bytes]) -> None:
         fronts = self._sorting.do(losses, n_stop_if_ranked=POPULATION)

@@ -49,7 +49,7 @@ def share_among_relations(problem: Problem, order: Indexes, share: float) -> Ind
     """Move pairs forward until the relations split `share` of any prefix's cost evenly."""
     grouped, begins = by_label(problem.relation, order)
     due = np.empty(len(problem))
-    due[order] = np.cumsum(added_costs(problem, order))
+    due[order] = np.cumsum(added_costs(problem, order)) / (1 - share)
     owed = running_sums(problem.cost_alone[grouped], begins) * (begins.sum() / share)
     due[grouped] = np.minimum(due[grouped], owed)
     return ascending(due, order)

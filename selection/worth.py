@@ -14,9 +14,8 @@ from selection.sorting import ascending, places
 
 # Each further variant of one relation on one source is worth this share of the one before.
 REPEAT_WORTH = 0.7
-# With no features, worth grows as this power of cost: 0 would run only the smallest cases, and
-# 1 would take no interest in how many checks a budget buys.
-SIZE_POWER = 0.5
+# With no objective, chance moves a source's worth by this much, so each seed meets other sources.
+LUCK = 0.25
 
 
 def freshness(problem: Problem, ties: Indexes) -> Floats:
@@ -38,7 +37,7 @@ def discounted(problem: Problem, objectives: Objectives, fresh: Floats) -> Probl
 def worth(problem: Problem, objectives: Objectives, fresh: Floats, ties: Indexes) -> Values:
     """One additive value that stands for all the objectives, each with the same weight."""
     if not objectives:
-        return Values(fresh * problem.cost_alone**SIZE_POWER, np.zeros(len(problem.source_cost)))
+        return _even_worth(problem, fresh, ties)
     pair, source = np.zeros(len(problem)), np.zeros(len(problem.source_cost))
     for objective in objectives:
         values = _stand_in(problem, objective, ties)
@@ -46,6 +45,15 @@ def worth(problem: Problem, objectives: Objectives, fresh: Floats, ties: Indexes
         pair += values.pair / scale
         source += values.source / scale
     return Values(pair * fresh, source)
+
+
+def _even_worth(problem: Problem, fresh: Floats, ties: Indexes) -> Values:
+    """A pair is worth what it would cost alone: running the cheapest first finds fewer faults."""
+    sources = len(problem.source_cost)
+    draw = np.zeros(sources)
+    draw[problem.source] = ties / len(ties)
+    luck = 1 + LUCK * (2 * draw[problem.source] - 1)
+    return Values(fresh * luck * problem.cost_alone, np.zeros(sources))
 
 
 def _stand_in(problem: Problem, objective: Objective, ties: Indexes) -> Values:

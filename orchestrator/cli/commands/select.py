@@ -1,0 +1,174 @@
+"""`simorph select`: choose from a table of tests that run elsewhere."""
+
+from __future__ import annotations
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from simulators.errors import InputError
+
+if TYPE_CHECKING:
+    from orchestrator.pair_tables import KillTable, PairTable
+    from selection.objectives import Objectives
+    from selection.selector import Selection
+
+
+def register(app: typer.Typer) -> None:
+    app.command("select")(select_command)
+
+
+def select_command(
+    pairs: Annotated[
+        Path,
+        typer.Argument(
+            help="Columns pair and cost; optionally source, source_cost, relation and features."
+        ),
+    ],
+    budget: Annotated[
+        str, typer.Option(help="A share of the whole cost (10%), or a cost (90, 90s, 10m).")
+    ],
+    maximize: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="A column to sum, density:COLUMN, coverage, diversity or c1 to c15. Repeatable.",
+        ),
+    ] = None,
+    kills: Annotated[
+        Path | None, typer.Option(help="Columns pair and mutant: known kills, or past faults.")
+    ] = None,
+    selector: Annotated[
+        str, typer.Option(help="default, nsga2-met, nsga2-tr, random-search or random-fill.")
+    ] = "default",
+    seed: Annotated[int, typer.Option(help="Settles ties and the search.")] = 0,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the front and the choice to a .png, .svg or .pdf.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Select from a table of tests within a budget, and print their ids, best first."""
+    from orchestrator.pair_tables import read_kills, read_pairs
+    from selection.selector import SELECTORS, select
+
+    if kills and selector in SELECTORS[1:]:
+        raise InputError(f"--kills is read only by the default selector, not by {selector}")
+    table = read_pairs(pairs)
+    known = read_kills(kills, table) if kills else None
+    objectives = _objectives(table, maximize or [])
+    limit = _budget(budget, table.problem.total_cost)
+    _check_affordable(table, budget, limit)
+    selection = select(
+        table.problem,
+        limit,
+        objectives=objectives,
+        selector=selector,
+        seed=seed,
+        kills=known.kills if known else None,
+        every_relation=False,
+    )
+    if plot:
+        from orchestrator.study.front_plot import plot_front, trace_front
+
+        evidence = known.kills if known else None
+        curves = trace_front(table.problem, objectives, evidence, selector, seed, selection)
+        plot_front(curves, limit / table.problem.total_cost, plot)
+    result = _describe(table, known, objectives, selection, limit)
+    if as_json:
+        typer.echo(json.dumps(result))
+        return
+    if result["selected"]:
+        typer.echo("\n".join(result["selected"]))
+    typer.echo("\n".join(_summary(result, selector)), err=True)
+
+
+def _objectives(table: PairTable, names: list[str]) -> Objectives:
+    from selection.objectives import resolve_objectives
+    from simulators.tables.layout import column_name
+
+    names = [column_name(name) for name in names]
+    for name in names:
+        if error := table.unusable.get(name.removeprefix("density:")):
+            raise error
+    return resolve_objectives(names, table.problem.feature_names)
+
+
+def _budget(text: str, total: float) -> float:
+    from simulators.tables.cells import parse_seconds
+
+    amount = text.strip().removesuffix("%").strip()
+    is_share = amount != text.strip()
+    try:
+        value = float(amount) if is_share else parse_seconds(amount, ".", clock=False)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf or (is_share and value > 100):
+        raise InputError(
+            f"--budget {text!r}: give a share above 0% and up to 100%, such as 10%, "
+            "or a positive cost, such as 90, 90s or 10m"
+        )
+    if not is_share:
+        return value
+    return total if value == 100 else total * value / 100
+
+
+def _check_affordable(table: PairTable, text: str, limit: float) -> None:
+    cheapest = int(table.problem.cost_alone.argmin())
+    cost = table.problem.cost_alone[cheapest]
+    if limit < cost:
+        raise InputError(
+            f"--budget {text} allows a cost of {limit:g}, below the cheapest pair in {table.path}: "
+            f"{table.ids[cheapest]!r} costs {cost:g} "
+            f"({100 * cost / table.problem.total_cost:.3g}% of the whole)"
+        )
+
+
+def _describe(
+    table: PairTable,
+    known: KillTable | None,
+    objectives: Objectives,
+    selection: Selection,
+    limit: float,
+) -> dict[str, Any]:
+    from selection.ranking import Values
+
+    problem, order = table.problem, selection.order
+    present = set(problem.relation[order].tolist())
+    result: dict[str, Any] = {
+        "selected": [table.ids[pair] for pair in order.tolist()],
+        "cost": selection.cost,
+        "budget": limit,
+        "pairs": len(problem),
+        "total_cost": problem.total_cost,
+        "sums": {
+            objective.feature: Values(*problem.feature(objective.feature)).of(problem, order)
+            for objective in objectives
+            if objective.feature
+        },
+        "relations_left_out": [
+            name for label, name in enumerate(table.relations) if name and label not in present
+        ],
+    }
+    if known:
+        result |= {"mutants": len(known.mutants), "killed": len(known.kills.killed_by(order))}
+    return result
+
+
+def _summary(result: dict[str, Any], selector: str) -> list[str]:
+    if not result["selected"]:
+        return [f"{selector} selected nothing within a budget of {result['budget']:g}."]
+    lines = [
+        f"Selected {len(result['selected']):,} of {result['pairs']:,} pairs: cost "
+        f"{result['cost']:g} of a budget of {result['budget']:g} "
+        f"({result['cost'] / result['total_cost']:.1%} of the whole)."
+    ]
+    lines += [f"Sum of {name}: {value:g}" for name, value in result["sums"].items()]
+    if "mutants" in result:
+        lines.append(f"They kill {result['killed']:,} of {result['mutants']:,} known mutants.")
+    if left_out := result["relations_left_out"]:
+        more = f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else ""
+        lines.append(f"Relations left out: {', '.join(left_out[:5])}{more}.")
+    return lines

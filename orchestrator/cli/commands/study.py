@@ -1,0 +1,123 @@
+"""`simorph study`: compare the selectors on a kill matrix."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from simulators.errors import InputError
+
+if TYPE_CHECKING:
+    from orchestrator.study.design import Subject
+    from orchestrator.study.results import Results
+
+
+def register(app: typer.Typer) -> None:
+    app.command("study")(study_command)
+
+
+def study_command(
+    suite: Annotated[
+        str | None, typer.Argument(help="A suite on which `simorph mutate` has finished.")
+    ] = None,
+    pairs: Annotated[Path | None, typer.Option(help="A pairs table, in place of a suite.")] = None,
+    kills: Annotated[Path | None, typer.Option(help="The kills table of --pairs.")] = None,
+    repeats: Annotated[
+        int, typer.Option(min=3, max=1000, help="Of each selector; the paper has 50.")
+    ] = 10,
+    combination: Annotated[
+        list[str] | None, typer.Option(help="One of c1 to c15. Repeatable; all by default.")
+    ] = None,
+    evaluations: Annotated[
+        int, typer.Option(min=100, max=10**7, help="Of each of the paper's searches.")
+    ] = 25_000,
+    seed: Annotated[int, typer.Option(min=0, help="Of the repeats, and the split of --kills.")] = 0,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes; one per core by default.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the tables and figures.")] = Path(
+        "simorph-study"
+    ),
+    store: Annotated[Path, typer.Option(help="Where `simorph mutate` stored its kills.")] = Path(
+        ".simorph"
+    ),
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Compare the selectors on a kill matrix, and write tables and figures."""
+    from orchestrator.study.design import combinations_for
+    from orchestrator.study.runner import run_study
+
+    subject = _subject(suite, store, pairs, kills, seed)
+    combinations = combinations_for(subject.problem, combination or [])
+    _make_folder(out)
+    progress = _Progress(repeats * len(combinations))
+    results = run_study(
+        subject,
+        combinations,
+        repeats=repeats,
+        seed=seed,
+        workers=workers or os.cpu_count() or 1,
+        evaluations=evaluations,
+        on_trial=progress.advance,
+    )
+    _report(results, out, as_json)
+
+
+class _Progress:
+    """A line on standard error for every tenth of the trials."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._done = 0
+
+    def advance(self) -> None:
+        self._done += 1
+        if self._done == 1 or 10 * self._done % self._total < 10:
+            typer.echo(f"{self._done} of {self._total} trials", err=True)
+
+
+def _subject(
+    suite: str | None, store: Path, pairs: Path | None, kills: Path | None, seed: int
+) -> Subject:
+    from orchestrator.pair_tables import read_kills, read_pairs
+    from orchestrator.study.design import Subject, hold_out_half
+
+    if suite and not (pairs or kills):
+        return _stored_subject(suite, store)
+    if suite or not (pairs and kills):
+        raise InputError("give either a SUITE, or both --pairs and --kills")
+    table = read_pairs(pairs)
+    known = read_kills(kills, table)
+    if len(known.mutants) < 2:
+        raise InputError(f"{kills}: a study needs the kills of at least two mutants")
+    return Subject(pairs.name, table.problem, known.kills, hold_out_half(len(known.mutants), seed))
+
+
+def _stored_subject(suite: str, store: Path) -> Subject:
+    raise InputError("give --pairs and --kills")
+
+
+def _make_folder(folder: Path) -> None:
+    """Before the trials, so that a wrong path does not cost their minutes."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--out {folder}: cannot make the folder: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"--out {folder}: the folder is not writable")
+
+
+def _report(results: Results, folder: Path, as_json: bool) -> None:
+    from orchestrator.study.report import describe, summarize, write_report
+    from orchestrator.study.tables import score_kept
+
+    write_report(results, folder)
+    if as_json:
+        typer.echo(json.dumps({**summarize(results), "folder": str(folder)}))
+        return
+    typer.echo(f"{describe(results)}\n\n{score_kept(results).aligned()}\n")
+    typer.echo(f"Tables and figures: {folder / 'study.md'}")

@@ -1,0 +1,74 @@
+"""Writes a study's tables, figures and measurements to a folder."""
+
+from __future__ import annotations
+
+import csv
+import math
+from pathlib import Path
+from typing import Any
+
+from orchestrator.study.design import BUDGETS, SELECTORS
+from orchestrator.study.figures import combinations_figure, save, selectors_figure
+from orchestrator.study.results import Results
+from orchestrator.study.tables import all_tables
+
+FORMAT_VERSION = 1
+
+_KEY = """\
+An effect is N (negligible), S, M or L (large) by Â12, with + where the first is better, and a dot
+where the difference is not significant at 5%, uncorrected. The test is Welch's t-test where
+Shapiro–Wilk lets both samples pass as normal, and otherwise Mann–Whitney. A selector that finds
+nothing within a budget scores 0. Only "default with kills" sees kills: those of the mutants that
+are not held out."""
+
+
+def describe(results: Results) -> str:
+    subject = results.subject
+    return (
+        f"{len(subject.problem):,} pairs; {results.repeats} repeats of {results.evaluations:,} "
+        f"evaluations. Scored on {subject.held_out.sum():,} held-out mutants of "
+        f"{len(subject.held_out):,}; the whole suite kills {subject.full_score:.1%} of them."
+    )
+
+
+def summarize(results: Results) -> dict[str, Any]:
+    return {
+        "version": FORMAT_VERSION,
+        "pairs": len(results.subject.problem),
+        "held_out": int(results.subject.held_out.sum()),
+        "full_score": results.subject.full_score,
+        "repeats": results.repeats,
+        "budgets": BUDGETS,
+        "headline": results.headline,
+        "kept": {
+            label: {name: results.kept(name, label).tolist() for name in SELECTORS}
+            for label in results.combinations
+        },
+    }
+
+
+def write_report(results: Results, folder: Path) -> None:
+    _write_trials(results, folder / "trials.csv")
+    parts = [
+        f"# Selectors on {results.subject.name}",
+        describe(results),
+        _KEY,
+        *(table.markdown() for table in all_tables(results)),
+        "## Figure 5: the selectors\n\n![Mutation score of each selector](figure5.png)",
+        "## Figure 6: the combinations\n\n![Mutation score of each combination](figure6.png)",
+    ]
+    (folder / "study.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    save(selectors_figure(results), folder / "figure5.png")
+    save(combinations_figure(results), folder / "figure6.png")
+
+
+def _write_trials(results: Results, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        scores = [f"score_{percent}" for percent in BUDGETS]
+        writer.writerow(["combination", "selector", "repeat", "hypervolume", *scores])
+        for label, repeats in results.trials.items():
+            for repeat, trials in enumerate(repeats):
+                for name, trial in trials.items():
+                    volume = "" if math.isnan(trial.hypervolume) else trial.hypervolume
+                    writer.writerow([label, name, repeat, volume, *trial.scores.tolist()])
