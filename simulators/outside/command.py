@@ -111,12 +111,11 @@ class Command:
         try:
             program = self._idle.pop()
         except IndexError:
-            pass
-        else:
-            output = self._ask(program, request, is_used=True)
-            if output is not _ASK_AGAIN:
-                return output
-        return self._ask(self._start(), request, is_used=False)
+            program = self._start()
+        output = self._ask(program, request, may_retry=True)
+        if output is _ASK_AGAIN:
+            return self._ask(self._start(), request, may_retry=False)
+        return output
 
     def close(self) -> None:
         """Ends the persistent program. A later run starts it again."""
@@ -140,17 +139,17 @@ class Command:
                     cause = "the interpreter that its first line names is missing"
             raise Unavailable(f"cannot start {self.argv[0]}: {cause}") from None
 
-    def _ask(self, program: Program, request: bytes, *, is_used: bool) -> Any:
+    def _ask(self, program: Program, request: bytes, *, may_retry: bool) -> Any:
         deadline = None if self.timeout is None else time.monotonic() + self.timeout
-        keep = False
+        keep, is_used = False, program.is_used
         try:
             if is_used and (stray := program.unasked_output()):
                 raise self._failure(f"wrote more than one line for a run: {_start_of(stray)}")
             talk = program.exchange if self.persistent else program.run_to_end
             answer = talk(request, deadline)
             if not (self.persistent and answer.endswith(b"\n")):
-                # It may have ended for a reason of its own, so only a fresh one is to blame.
-                if is_used and program.status is not None:
+                # Earlier runs, or the machine's OOM killer, may be why it ended: not this case.
+                if may_retry and (is_used or program.status == -signal.SIGKILL):
                     return _ASK_AGAIN
                 self._check_status(program)
             output = self._parse(answer, program)

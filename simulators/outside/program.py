@@ -78,6 +78,7 @@ class Program:
         self._output = bytearray()
         self._has_line = False
         self._errors = b""
+        self.is_used = False
 
     @property
     def status(self) -> int | None:
@@ -99,13 +100,16 @@ class Program:
 
     def unasked_output(self) -> bytes:
         """What the program has written since its last answer."""
-        self._drain()
+        if self._move(0):
+            self._drain()
         self._errors = b""
-        return self._take_output()
+        return self._take_output() if self._output else b""
 
     def exchange(self, request: bytes, deadline: float | None) -> bytes:
         """Sends the request; returns the output once it holds a line or the program has exited."""
         self._send(request)
+        # Most answers come whole and at once, and need no look at the clock or the process.
+        self._move(_EXIT_CHECK_MS)
         while (self._unsent or not self._has_line) and self._pump(deadline):
             pass
         return self._take_output()
@@ -146,6 +150,7 @@ class Program:
         return output
 
     def _send(self, request: bytes) -> None:
+        self.is_used = True
         self._unsent = self._write(memoryview(request))
         if self._unsent:
             self._poll.register(self._stdin, select.POLLOUT)

@@ -108,6 +108,13 @@ def test_an_answer_does_not_excuse_a_non_zero_exit():
         shell("echo 1; exit 1")({}, Context())
 
 
+def test_a_program_killed_from_outside_gets_one_more_try(tmp_path):
+    script = "test -e killed || { touch killed; kill -9 $$; }; echo 1"
+    assert shell(script, cwd=tmp_path)({}, Context()) == 1
+    with pytest.raises(ProgramError, match="signal 9"):
+        shell("kill -9 $$")({}, Context())
+
+
 def test_only_the_end_of_standard_error_is_kept():
     with pytest.raises(ProgramError) as caught:
         shell("seq 100000 >&2; exit 1")({}, Context())
