@@ -63,7 +63,7 @@ def _numbers(sample: Iterable[Any]) -> Floats:
     values = list(sample)
     for value in values:
         is_number = hasattr(value, "__float__") and not isinstance(value, str)
-        if not is_number or getattr(value, "ndim", 0):
+        if not is_number or getattr(value, "ndim", 0) > 0:
             raise TypeError(
                 f"expected one number per seed, not {value!r:.80}; "
                 'pick one, as in [output["wait"] for output in sample.outputs]'

@@ -1,0 +1,52 @@
+"""What the relations share: their parameters, and ways to read the simulator's output."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from relations.lab import Lab, Run, Sample
+
+Case = dict[str, Any]
+Output = dict[str, Any]
+Bot = dict[str, Any]
+
+PERSONAS = ("ordinary", "harmful")
+DELIBERATE = ("rules", "imitation")
+"""The decision makers that heed the persona."""
+
+SEEDS = 24
+
+
+def walk(lab: Lab, case: Case, persona: str, decider: str, **changes: Any) -> Run:
+    return lab.run({**case, "persona": persona, "decider": decider, **changes})
+
+
+def survey(lab: Lab, case: Case, persona: str, decider: str, **changes: Any) -> Sample:
+    """Bots that start all over the graph: a claim about averages need not hold at one user."""
+    spread = {**case, "start": None, "bots": 6, "visits": 10}
+    return lab.sample({**spread, "persona": persona, "decider": decider, **changes}, SEEDS)
+
+
+def each(run: Run, key: str) -> list[Any]:
+    return [bot[key] for bot in run.output["bots"]]
+
+
+def personas(run: Run) -> list[tuple[Any, Any]]:
+    return list(zip(each(run, "traits"), each(run, "predilection"), strict=True))
+
+
+def side_by_side(*runs: Run) -> Iterator[tuple[Bot, ...]]:
+    """The same bot in each of the runs."""
+    return zip(*(run.output["bots"] for run in runs), strict=False)
+
+
+def common_length(first: Sequence[int], second: Sequence[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def partings(first: Run, second: Run) -> Iterator[tuple[Bot, Bot, int]]:
+    """Each bot that chose differently in two runs, with the index of its first such choice."""
+    for a, b in side_by_side(first, second):
+        shared = common_length(a["path"], b["path"])
+        if 0 < shared < min(len(a["path"]), len(b["path"])):
+            yield a, b, shared - 1

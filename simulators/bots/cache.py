@@ -1,0 +1,110 @@
+"""Keeps graphs on this machine as arrays that every worker maps into memory, and so shares."""
+
+import contextlib
+import getpass
+import hashlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from simulators.bots.graph import Attribute, Graph
+from simulators.errors import InputError
+
+# Part of every key, so a Simorph with another layout never opens these entries.
+VERSION = 1
+KEPT_GRAPHS = 16
+
+_ARRAYS = ("offsets", "friends", "codes", "ids")
+
+
+def cached(key: str, build: Callable[[], Graph]) -> Graph:
+    """The graph with this key, built by at most one of the processes that ask at once."""
+    root = _root()
+    entry = root / hashlib.sha256(f"{VERSION} {key}".encode()).hexdigest()[:32]
+    if (graph := _open(entry)) is not None:
+        return graph
+    with _locked(root / "lock"):
+        if (graph := _open(entry)) is not None:
+            return graph
+        built = build()
+        # A full disk costs the sharing, not the campaign.
+        with contextlib.suppress(OSError):
+            _save(built, entry)
+            _prune(root)
+        return _open(entry) or built
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def _root() -> Path:
+    with contextlib.suppress(OSError, RuntimeError):
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        root = home / "simorph" / "graphs"
+        root.mkdir(parents=True, exist_ok=True)
+        if os.access(root, os.W_OK):
+            return root
+    user = getpass.getuser() if sys.platform == "win32" else os.getuid()
+    root = Path(tempfile.gettempdir()) / f"simorph-graphs-{user}"
+    root.mkdir(mode=0o700, exist_ok=True)
+    if sys.platform != "win32" and root.lstat().st_uid != user:
+        raise InputError(f"{root} is another user's; set XDG_CACHE_HOME to a folder of your own")
+    return root
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with open(path, "a") as file:
+        if sys.platform != "win32":
+            import fcntl
+
+            # Without locks, as on some network disks, work is repeated but the rename is atomic.
+            with contextlib.suppress(OSError):
+                fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _open(entry: Path) -> Graph | None:
+    """None for an entry that is missing or damaged."""
+    try:
+        listed = json.loads((entry / "attributes.json").read_text())
+        attributes = tuple(
+            Attribute(item["name"], tuple(item["labels"]), tuple(item["shares"])) for item in listed
+        )
+        # Plain views, because slicing numpy's memmap subclass is several times slower.
+        arrays = {
+            name: np.asarray(np.load(entry / f"{name}.npy", mmap_mode="r")) for name in _ARRAYS
+        }
+        os.utime(entry)
+    except (OSError, ValueError, EOFError, KeyError, TypeError):
+        return None
+    return Graph(attributes=attributes, **arrays)
+
+
+def _save(graph: Graph, entry: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
+        draft = Path(scratch) / "graph"
+        draft.mkdir()
+        for name in _ARRAYS:
+            np.save(draft / f"{name}.npy", getattr(graph, name))
+        (draft / "attributes.json").write_text(json.dumps(list(map(asdict, graph.attributes))))
+        shutil.rmtree(entry, ignore_errors=True)
+        draft.rename(entry)
+
+
+def _prune(root: Path) -> None:
+    entries = sorted(filter(Path.is_dir, root.iterdir()), key=lambda entry: entry.stat().st_mtime)
+    for entry in entries[:-KEPT_GRAPHS]:
+        shutil.rmtree(entry, ignore_errors=True)

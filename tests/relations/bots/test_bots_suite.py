@@ -1,0 +1,180 @@
+import socket
+from collections import Counter
+from dataclasses import replace
+from types import SimpleNamespace
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from relations.bench import Bench
+from relations.bots import suite, suite_for
+from relations.execution import Executor
+from simulators.bots import simulation
+from simulators.bots.scenario import Scenario
+from simulators.bots.server import Platform
+from simulators.bots.simulation import simulate
+from simulators.bots.sources import Source
+from simulators.bots.system import BotSystem
+from simulators.context import Context
+from simulators.encoding import encode
+from tests.simulators.bots.platforms import serving
+
+CASE = {"start": 7, "bots": 3, "visits": 12, "friends": 20}
+SAMPLING = ("homophily", "age_homophily", "personification", "contact_rate_trend")
+SAMPLING += ("random_choices_are_even",)
+
+
+def judge(bots, mode="offline", tape=None, *, only=None, without=(), case=CASE):
+    bench = Bench(Executor(bots), encode(case), 0, mode, tape)
+    tests = [t for t in bots.tests if t.relation in (only or [t.relation])]
+    judged = {t.label: bench.judge(t, 1e-4) for t in tests if t.relation not in without}
+    return judged, bench.tape
+
+
+def outcomes(judged):
+    return Counter(judgement.outcome for judgement in judged.values())
+
+
+def failing(judged):
+    return {name.split("[")[0] for name, j in judged.items() if j.outcome == "fail"}
+
+
+def test_every_test_passes_on_the_generated_graph():
+    judged, _ = judge(suite())
+    assert outcomes(judged) == {"pass": len(judged)}
+    assert len(judged) >= 40
+
+
+@pytest.mark.parametrize("mode", ["offline", "synthetic"])
+def test_forty_tests_apply_on_a_real_graph_with_one_attribute(shared_data, mode):
+    folder = shared_data / "graphs"
+    bots = suite(
+        graph=folder / "lastfm_asia_edges.csv", attributes=folder / "lastfm_asia_target.csv"
+    )
+    judged, _ = judge(bots, mode)
+    assert outcomes(judged).keys() == {"pass", "inapplicable"}
+    assert outcomes(judged)["pass"] >= 40
+    assert judged["homophily[rules]"].outcome == "pass"
+    assert "no attribute called age" in judged["age_homophily"].message
+
+
+@pytest.mark.parametrize(
+    ("network", "group"),
+    [
+        (nx.path_graph(2), None),
+        (nx.star_graph(50), lambda node: node == 0),
+        (nx.complete_bipartite_graph(5, 40), lambda node: node < 5),
+        (nx.gnm_random_graph(300, 60, seed=1), lambda node: "" if node % 5 else node % 3),
+        (nx.barbell_graph(8, 30), lambda node: node % 4),
+    ],
+)
+def test_odd_graphs_raise_no_false_alarm(tmp_path, network, group):
+    nx.write_edgelist(network, tmp_path / "edges", data=False)
+    people = tmp_path / "people" if group else None
+    if people:
+        people.write_text("id,team\n" + "".join(f"{node},{group(node)}\n" for node in network))
+    judged, _ = judge(suite(graph=tmp_path / "edges", attributes=people))
+    assert outcomes(judged).keys() == {"pass", "inapplicable"}
+
+
+def test_a_changing_graph_breaks_replicability_online_but_not_on_a_tape():
+    class Restless(Platform):
+        """Changes with each request and not with time, so at any speed of the machine."""
+
+        def answer(self, path):
+            with self._lock:
+                for _ in range(10):
+                    self._live.change()
+            return super().answer(path)
+
+    with serving(Restless(Source(users=100).graph, churn=0, delay=0)) as url:
+        bots = suite(platform=url)
+        online, _ = judge(bots, "online", only=["replicability"])
+        captured, tape = judge(bots, "capture", without=SAMPLING)
+    replayed, _ = judge(bots, "replay", tape, without=SAMPLING)
+    assert failing(online) == {"replicability"}
+    assert outcomes(captured) == outcomes(replayed) == {"pass": len(captured)}
+
+
+@pytest.mark.parametrize("listens", [False, True], ids=["dead", "stalled"])
+def test_a_platform_that_does_not_answer_breaks_checks_and_fails_none(listens):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
+        bots = suite(platform=f"http://127.0.0.1:{silent.getsockname()[1]}", patience=0.02)
+        judged, _ = judge(bots, "online", without=SAMPLING)
+    assert {(j.outcome, j.kind) for j in judged.values()} == {("broken", "unavailable")}
+
+
+class ReplayOverridesChance(BotSystem):
+    """The first bug of the paper's section VII: random choices go on the tape."""
+
+    def __call__(self, case, ctx):
+        def taped_stream(name):
+            def draw(size):
+                return ctx.rng(name).random(size).tolist()
+
+            return SimpleNamespace(random=lambda size: np.array(ctx.call(name, draw, size)))
+
+        with self.world(ctx) as world:
+            return simulate(case, SimpleNamespace(rng=taped_stream), world)
+
+
+class PersonasThroughMechanism(BotSystem):
+    """The second: the population that personas are drawn from is seen through the mechanism."""
+
+    def __call__(self, case, ctx):
+        scenario = Scenario.of(case)
+        with self.world(ctx) as world:
+            census = world.census()
+            seen = scenario.mechanism.show(world.page((scenario.start or 0) % census.users))
+            attributes = list(census.attributes)
+            for column, attribute in enumerate(attributes):
+                if codes := [card.traits[column] for card in seen if card.traits]:
+                    counts = np.bincount(codes, minlength=len(attribute.labels))
+                    attributes[column] = replace(attribute, shares=tuple(counts / len(codes)))
+            narrowed = replace(census, attributes=tuple(attributes))
+            return simulate(case, ctx, SimpleNamespace(census=lambda: narrowed, page=world.page))
+
+
+def test_replay_that_overrides_random_choice_is_caught():
+    assert not failing(judge(suite_for(ReplayOverridesChance()), without=SAMPLING)[0])
+    with serving(Platform(Source().graph, churn=0, delay=0)) as url:
+        bots = suite_for(ReplayOverridesChance(platform=url))
+        captured, tape = judge(bots, "capture", without=SAMPLING)
+    replayed, _ = judge(bots, "replay", tape, without=SAMPLING)
+    assert "seeds_change_choices" in failing(captured) & failing(replayed)
+
+
+def test_personas_computed_through_the_mechanism_are_caught():
+    bots = suite_for(PersonasThroughMechanism())
+    judged = [judge(bots, case=case, only=["minimal_mechanism"])[0] for case in bots.draw_cases()]
+    messages = [checks["minimal_mechanism[harmful-rules]"].message for checks in judged]
+    # It cannot show where the start has one friend, or friends who are all alike.
+    assert sum("persona under the mechanism" in message for message in messages) > len(judged) / 2
+
+
+def test_a_choice_that_depends_on_how_many_are_visible_breaks_transitivity(monkeypatch):
+    monkeypatch.setattr(
+        simulation, "at_random", lambda _, cards, __, draws: int(draws[0] * len(cards))
+    )
+    assert "rate_limit_transitivity" in failing(judge(suite(), without=SAMPLING)[0])
+
+
+def test_bots_that_shun_their_own_break_homophily(monkeypatch):
+    likeness = simulation.Persona.likeness
+    monkeypatch.setattr(simulation.Persona, "likeness", lambda *args: -likeness(*args))
+    judged, _ = judge(suite(), only=["homophily", "age_homophily", "turns_to_its_own"])
+    assert failing(judged) == {"homophily", "age_homophily", "turns_to_its_own"}
+
+
+def test_the_chart_shows_where_paths_part():
+    bots = suite()
+    cases = [{**CASE, "friends": limit} for limit in (1, 20)]
+    runs = [SimpleNamespace(case=c, seed=0, output=bots.system(c, Context(0))) for c in cases]
+    tight, loose = bots.chart(runs).lines[:2]
+    visit = next(x for x, a, b in zip(tight.x, tight.y, loose.y, strict=True) if a != b)
+    assert (tight.label, loose.label) == ("friends=1", "friends=20")
+    assert tight.panel == loose.panel and tight.panel.endswith(f"parts at visit {visit}")
