@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def suite(
     if isinstance(dispatcher, str):
         files.extend(filter(None, [dispatcher_file(dispatcher)]))
     factory = load_dispatcher(dispatcher) if isinstance(dispatcher, str) else dispatcher
+    files.extend(getattr(factory, "files", ()))
 
     def system(case: Case, ctx: Context) -> dict[str, Any]:
         return simulate(case, factory)
@@ -80,8 +82,10 @@ def add_relations(target: Suite, promises: Iterable[str]) -> None:
             raise InputError(
                 f"the dispatcher promises {promise!r}; the promises are {', '.join(PROMISES)}"
             )
+    units = bounds.LEAST_COST if "least_cost" in made else bounds.ANY_DISPATCHER
     for pattern in (bounds.additional_call, bounds.additional_cars, bounds.initial_positions):
-        target.relation(variants=3, params={"metric": bounds.METRICS})(pattern)
+        add = target.relation(name=pattern.__name__, variants=3, params={"metric": bounds.METRICS})
+        add(partial(pattern, units=units))
     for relations in (_ALWAYS, *(added for name, added in PROMISES.items() if name in made)):
         for relation, variants in relations.items():
             target.relation(variants=variants)(relation)

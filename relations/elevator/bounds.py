@@ -5,6 +5,7 @@ allows a change of some units. The unit comes from the building and the traffic;
 is calibrated. docs/elevator.md gives the argument and the headroom.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from relations.comparators import at_most, inapplicable
@@ -23,10 +24,20 @@ from simulators.elevator.simulation import Case
 
 METRICS = ("awt", "td", "tm")
 
-ALLOWED_UNITS = {
-    "additional_call": {"awt": 9.0, "td": 9.0, "tm": 9.0},
-    "additional_cars": {"awt": 9.0, "td": 9.0, "tm": 9.0},
-    "initial_positions": {"awt": 9.0, "td": 9.0, "tm": 9.0},
+Units = Mapping[str, tuple[float, float, float]]
+"""For each pattern, the units allowed on each of `METRICS`."""
+
+# Twice the most that benchmarks/elevator_bounds.py saw a correct dispatcher need, rounded up.
+ANY_DISPATCHER: Units = {
+    "additional_call": (1.35, 2.0, 2.0),
+    "additional_cars": (1.8, 1.9, 2.5),
+    "initial_positions": (3.4, 3.0, 4.7),
+}
+# A dispatcher that weighs every car for every call is steadier, so it is allowed less.
+LEAST_COST: Units = {
+    "additional_call": (1.2, 2.0, 2.0),
+    "additional_cars": (0.4, 1.85, 2.5),
+    "initial_positions": (1.1, 2.5, 3.5),
 }
 _LATEST_ADDITIONAL_CALL = 30_000
 
@@ -43,7 +54,7 @@ class _Scale:
     """Seconds that one more stop can add to a route."""
 
 
-def additional_call(lab: Lab, case: Case, metric: str) -> Verdict:
+def additional_call(lab: Lab, case: Case, metric: str, units: Units) -> Verdict:
     """One more passenger, after all the others, adds little."""
     rng, rows = lab.rng_for("additional call"), case["passengers"]
     time = max(ticks(row["time"]) for row in rows) + int(rng.integers(1, _LATEST_ADDITIONAL_CALL))
@@ -61,11 +72,11 @@ def additional_call(lab: Lab, case: Case, metric: str) -> Verdict:
         base = before["awt"] * len(rows) / (len(rows) + 1)
         unit = exposed * (round_trip + clearing) / (len(rows) + 1)
     else:
-        base, unit = before[metric], (2 + exposed) * (scale.span if metric == "td" else 1)
-    return _within("additional_call", metric, follow_up.output[metric] - base, unit)
+        base, unit = before[metric], (1 + exposed) * (scale.span if metric == "td" else 1)
+    return _within(units, "additional_call", metric, follow_up.output[metric] - base, unit)
 
 
-def additional_cars(lab: Lab, case: Case, metric: str) -> Verdict:
+def additional_cars(lab: Lab, case: Case, metric: str, units: Units) -> Verdict:
     """One or two more cars do not make waits much longer, or add much travel."""
     rng, cars = lab.rng_for("additional cars"), named_cars(case)
     specs = compile_building(case["building"]).installation.cars
@@ -78,10 +89,12 @@ def additional_cars(lab: Lab, case: Case, metric: str) -> Verdict:
         return inapplicable(f"a building has at most {MAX_CARS} cars")
     source, follow_up = lab.run(case), lab.run(with_building(case, cars=cars))
     change = follow_up.output[metric] - source.output[metric]
-    return _within("additional_cars", metric, change, _unit(case, metric, source.output["awt"]))
+    # Trips that were shared are now made apart, so travel grows faster than by chance.
+    unit = _unit(case, metric, source.output["awt"], growth=0.75)
+    return _within(units, "additional_cars", metric, change, unit)
 
 
-def initial_positions(lab: Lab, case: Case, metric: str) -> Verdict:
+def initial_positions(lab: Lab, case: Case, metric: str, units: Units) -> Verdict:
     """Other start positions change little, either way."""
     rng, compiled = lab.rng_for("initial positions"), compile_building(case["building"])
     moved = with_random_starts(case["building"], rng)
@@ -92,15 +105,15 @@ def initial_positions(lab: Lab, case: Case, metric: str) -> Verdict:
     source, follow_up = lab.run(case), lab.run({**case, "building": moved})
     change = abs(follow_up.output[metric] - source.output[metric])
     awt = min(source.output["awt"], follow_up.output["awt"])
-    return _within("initial_positions", metric, change, _unit(case, metric, awt))
+    return _within(units, "initial_positions", metric, change, _unit(case, metric, awt, growth=0.5))
 
 
-def _unit(case: Case, metric: str, awt: float) -> float:
+def _unit(case: Case, metric: str, awt: float, growth: float) -> float:
     """How far a metric may drift when a change at the start can alter every decision."""
     scale = _scale(case)
     if metric == "awt":
         return scale.crossing + scale.stop + awt
-    drift = float((len(case["passengers"]) + 1) ** 0.5)
+    drift = float((len(case["passengers"]) + 1) ** growth)
     return drift * scale.span if metric == "td" else drift
 
 
@@ -113,7 +126,7 @@ def _scale(case: Case) -> _Scale:
     return _Scale(installation.floors - 1, crossing / 1000, (stop + transfers) / 1000)
 
 
-def _within(pattern: str, metric: str, change: float, unit: float) -> Verdict:
+def _within(units: Units, pattern: str, metric: str, change: float, unit: float) -> Verdict:
     verb = "change" if pattern == "initial_positions" else "rise"
-    allowed = ALLOWED_UNITS[pattern][metric] * unit
+    allowed = units[pattern][METRICS.index(metric)] * unit
     return at_most(change, allowed, what=f"the {verb} in {metric.upper()}")

@@ -43,7 +43,7 @@ def no_better_car(lab: Lab, case: Case) -> Verdict:
 
 
 def no_move_missed(lab: Lab, case: Case) -> Verdict:
-    """After the dispatcher has reconsidered, no move of one call saves more than the policy asks."""
+    """Once the dispatcher has reconsidered, no call is left that is worth moving."""
     found = probe(lab, case, _reconsiders)
     if found is None:
         return inapplicable("no reconsidering could be isolated")

@@ -88,7 +88,7 @@ def floor_number(value: object, what: str, floors: int) -> int:
 
 def car_settings(building: Mapping[str, Any], car: Mapping[str, Any]) -> dict[str, Any]:
     """A car's own settings, over those that the building's cars share, over the defaults."""
-    return {key: limits[0] for key, limits in CAR.items()} | building.get("car", {}) | dict(car)
+    return {**{key: limits[0] for key, limits in CAR.items()}, **building.get("car", {}), **car}
 
 
 def refuse_unknown(table: object, known: tuple[str, ...], what: str) -> None:

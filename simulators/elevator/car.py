@@ -115,7 +115,7 @@ class Car:
                 self._time = int(self._env.now)
 
     def _heading(self) -> int:
-        """Where an empty car goes: on if it has calls that way, else back; from rest, the oldest."""
+        """An empty car goes on if it has calls that way, else back; from rest, to its oldest."""
         if not self.calls:
             return 0
         if not self.direction:

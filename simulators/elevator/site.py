@@ -81,7 +81,9 @@ def _site_from(document: dict[str, Any]) -> Site:
     if version != FORMAT_VERSION:
         raise InputError(f"format version {version!r} is not known; this is {FORMAT_VERSION}")
     refuse_unknown(document, _KEYS, "the building")
-    building = {key: document[key] for key in ("car", "people", "policy") if key in document}
+    building: dict[str, Any] = {
+        key: document[key] for key in ("car", "people", "policy") if key in document
+    }
     building["levels"] = _levels(document)
     cars = document.get("cars")
     building["cars"] = cars if isinstance(cars, list) else _cars(_count(cars, "cars", 1, MAX_CARS))

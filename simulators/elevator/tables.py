@@ -54,7 +54,9 @@ def read_profile(path: Path, site: Site | None) -> tuple[Site, Profile]:
     edges = np.unique(starts)
     last = edges[-1] - edges[-2] if len(edges) > 1 else LONE_PERIOD
     ends = np.append(edges, edges[-1] + last)[np.searchsorted(edges, starts) + 1]
-    return site, Profile(*(part[used] for part in (starts, ends, origins, destinations, expected)))
+    return site, Profile(
+        starts[used], ends[used], origins[used], destinations[used], expected[used]
+    )
 
 
 def _times(table: Table, column: str) -> Floats:
