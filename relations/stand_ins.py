@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from relations.tracebacks import describe
+from simulators.documents import FilePath
 from simulators.errors import InputError
 from simulators.keys import key_of
+from simulators.models.signals import read_signals
 from simulators.sil.modbus import ModbusTarget
 from simulators.sil.registers import RegisterMap
 from simulators.sil.target import MakeStandIn, Target
@@ -61,6 +63,16 @@ def open_target(name: str, registers: RegisterMap | None = None) -> Iterator[Tar
     else:
         with ModbusTarget(name, registers) as target:
             yield target
+
+
+def read_registers(signal_file: FilePath) -> RegisterMap:
+    """The Modbus addresses that the order of a signal file gives."""
+    signals = read_signals(signal_file).values()
+    inputs, outputs = (
+        {name: s.data_type for s in signals if s.is_input == wanted for name in s.technical}
+        for wanted in (True, False)
+    )
+    return RegisterMap.in_order(inputs, outputs)
 
 
 def _import_file(path: Path) -> object:

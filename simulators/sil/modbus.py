@@ -40,10 +40,13 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        if match := _ADDRESS.fullmatch(text.strip()):
+        match = _ADDRESS.fullmatch(text.strip())
+        # A bare number is a count or a port by mistake, and the system would take it for a host.
+        if match and not (match["host"] or "").isdigit():
             port, unit = int(match["port"] or cls.port), int(match["unit"] or cls.unit)
             if 0 < port < 65536 and unit < 256:
-                return cls((match["host"] or match["ipv6"]).lower(), port, unit)
+                host = (match["host"] or match["ipv6"]).lower()
+                return cls("127.0.0.1" if host == "localhost" else host, port, unit)
         raise InputError(f"the target {text!r} is not an address of the form HOST[:PORT][/UNIT]")
 
     def __str__(self) -> str:

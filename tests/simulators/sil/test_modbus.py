@@ -132,7 +132,10 @@ def test_addresses_are_read_as_people_write_them():
     )
 
 
-@pytest.mark.parametrize("text", ["a:0", "a:70000", "a:b", "a/256", "http://a", "a b", "a,A:502"])
+@pytest.mark.parametrize(
+    "text",
+    ["a:0", "a:70000", "a:b", "a/256", "http://a", "a b", "2", "a,A:502", "localhost,127.0.0.1"],
+)
 def test_a_bad_or_repeated_address_is_refused(text):
     with pytest.raises(InputError, match="the target"):
         parse_addresses(text)

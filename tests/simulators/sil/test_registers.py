@@ -41,7 +41,8 @@ def test_values_survive_the_wire(value):
 
 
 @pytest.mark.parametrize(
-    ("kind", "value"), [("bool", 2), ("int", 1.5), ("int16", 40000), ("uint16", -1), ("float", 1e60)]
+    ("kind", "value"),
+    [("bool", 2), ("int", 1.5), ("int16", 40000), ("uint16", -1), ("float", 1e60)],
 )
 def test_a_value_that_does_not_fit_is_refused_and_not_cut(kind, value):
     with pytest.raises(InputError, match="cannot be"):
