@@ -15,7 +15,6 @@ from simulators.models.offline import read_walk
 from simulators.models.reading import read_models
 from simulators.models.scenarios import Scenario
 from simulators.models.signals import Signal, read_signals
-from simulators.models.values import to_text
 from simulators.models.walking import walk
 
 
@@ -68,19 +67,15 @@ def generate_tests(
 
 def reduce_tests(tests: ModelTests, level: Level = "highest") -> ReducedTests:
     guards = guard_decisions(tests.models, tests.signals)
-    candidates = [
-        Candidate(
-            id=scenario.id,
-            content=_content(scenario),
-            evaluations={
-                number: guard.evaluate(scenario.met[guard.vertex])
-                for number, guard in enumerate(guards)
-                if guard.vertex in scenario.met
-            },
-            duties=_duties(scenario, tests.signals),
-        )
-        for scenario in tests.scenarios
-    ]
+    candidates = []
+    for scenario in tests.scenarios:
+        evaluations = {
+            number: guard.evaluate(scenario.met[guard.vertex])
+            for number, guard in enumerate(guards)
+            if guard.vertex in scenario.met
+        }
+        duties = _duties(tests, scenario, is_classified=bool(evaluations))
+        candidates.append(Candidate(scenario.id, _content(scenario), evaluations, duties))
     decisions = [guard.decision for guard in guards]
     return ReducedTests(tests, level, reduce_candidates(decisions, candidates, level))
 
@@ -90,14 +85,17 @@ def _content(scenario: Scenario) -> Hashable:
     return steps, tuple(scenario.expected.items())
 
 
-def _duties(scenario: Scenario, signals: Mapping[str, Signal]) -> frozenset[str]:
-    """No requirement, and no value of a discrete output, may go untested."""
+def _duties(tests: ModelTests, scenario: Scenario, is_classified: bool) -> frozenset[str]:
+    """What must not go untested: requirements, discrete output values, and their elements.
+
+    MC/DC says nothing about a test that meets no guard, so there its inputs' elements count too.
+    """
     outputs = (
-        f"output {name}" if signals[name].data_type == "float" else f"{name} = {_shown(level)}"
+        f"output {name}"
+        if tests.signals[name].data_type == "float"
+        else f"{name} = {str(level).lower()}"
         for name, level in scenario.expected.items()
     )
-    return frozenset((*outputs, *(f"requirement {name}" for name in scenario.requirements)))
-
-
-def _shown(level: float) -> str:
-    return to_text(level) if isinstance(level, bool) else str(level)
+    elements = scenario.responses if is_classified else scenario.responses | scenario.stimuli
+    requirements = (f"requirement {name}" for name in scenario.requirements)
+    return frozenset((*outputs, *requirements, *map(tests.models.describe, elements)))

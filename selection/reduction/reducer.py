@@ -1,6 +1,6 @@
 """The reduction: duplicates, groups, subgroups, greedy MC/DC, similarity, and verification."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from selection.reduction.formula import Formula, Level, Truths, decides, sub_conditions
@@ -92,9 +92,12 @@ def reduce_candidates(
         {test.id: test.evaluations[number] for test in tests if number in test.evaluations}
         for number in range(len(decisions))
     ]
-    groups = [_group(d, tested, level) for d, tested in zip(decisions, reached, strict=True)]
-    chosen = [test for g in groups for sub in g.subgroups for test in sub.after_similarity]
-    kept = dict.fromkeys(chosen, "")
+    groups: list[Group] = []
+    kept: dict[int, str] = {}
+    for decision, evaluations in zip(decisions, reached, strict=True):
+        # The lowest level seeks the smallest suite, so it reuses what earlier groups kept.
+        groups.append(_group(decision, evaluations, level, kept if level == "lowest" else ()))
+        kept |= {test: "" for sub in groups[-1].subgroups for test in sub.after_similarity}
     for group, evaluations in zip(groups, reached, strict=True):
         _restore_pairs(group, evaluations, kept)
     _restore_duties(tests, kept)
@@ -116,19 +119,26 @@ def _distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
     return list(firsts.values())
 
 
-def _group(decision: Decision, evaluations: Mapping[int, Evaluation], level: Level) -> Group:
+def _group(
+    decision: Decision,
+    evaluations: Mapping[int, Evaluation],
+    level: Level,
+    favoured: Container[int],
+) -> Group:
     members = {test: e for test, e in evaluations.items() if decision.formula.holds(e.truths)}
     parts = sub_conditions(decision.formula, level)
-    return Group(decision, tuple(members), tuple(_subgroup(part, members) for part in parts))
+    return Group(decision, tuple(members), tuple(_subgroup(p, members, favoured) for p in parts))
 
 
-def _subgroup(formula: Formula, group: Mapping[int, Evaluation]) -> Subgroup:
+def _subgroup(
+    formula: Formula, group: Mapping[int, Evaluation], favoured: Container[int]
+) -> Subgroup:
     conditions = formula.conditions
     tests = [test for test, evaluation in group.items() if formula.holds(evaluation.truths)]
     effective = [t for t in tests if any(decides(formula, group[t].truths, c) for c in conditions)]
     # Of similar tests the first stays, unless a later one lies nearer to a numeric boundary.
     unlike: dict[Truths, int] = {}
-    for test in sorted(effective, key=lambda test: group[test].distance(conditions)):
+    for test in sorted(effective, key=lambda t: (group[t].distance(conditions), t not in favoured)):
         unlike.setdefault(tuple(group[test].truths[c] for c in conditions), test)
     return Subgroup(formula, tuple(tests), tuple(effective), tuple(unlike.values()))
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from simulators.errors import InputError
 from simulators.models.generators import is_start_edge
@@ -13,30 +12,21 @@ from simulators.models.walking import island_start, walk
 _FULL_COVERAGE = "a_star(edge_coverage(100) and vertex_coverage(100))"
 
 
-@dataclass(frozen=True)
-class Findings:
-    problems: tuple[str, ...]
-    notes: tuple[str, ...]
-
-
-def check_models(models: ModelSet, generator: str | None = None) -> Findings:
-    """Models that cannot be covered in full get a note, if their own generator asks for less."""
-    problems = [str(models.error(*problem)) for problem in overweight_vertices(models)]
-    notes = list(_notes(models))
-    if refusal := _refusal(models, generator):
-        problems.append(refusal)
-    elif refusal := _refusal(models, _FULL_COVERAGE):
-        notes.append(refusal)
-    return Findings(tuple(dict.fromkeys(problems)), tuple(notes))
-
-
-def _refusal(models: ModelSet, generator: str | None) -> str | None:
+def check_models(models: ModelSet, generator: str | None = None) -> tuple[str, ...]:
+    """Raises what walking the models would raise, and otherwise returns notes on them."""
+    for problem in overweight_vertices(models):
+        raise models.error(*problem)
+    _try_walk(models, generator)
     try:
-        for _ in walk(models, generator):
-            pass  # Actions that no guard depends on run only here.
+        _try_walk(models, _FULL_COVERAGE)
     except InputError as error:
-        return str(error)
-    return None
+        return (*_notes(models), str(error))
+    return tuple(_notes(models))
+
+
+def _try_walk(models: ModelSet, generator: str | None) -> None:
+    for _ in walk(models, generator):
+        pass  # Every action runs, and any of them may fail.
 
 
 def _notes(models: ModelSet) -> Iterator[str]:

@@ -69,6 +69,8 @@ class _Draft:
     met: dict[int, Data] = field(default_factory=dict)
     recalled: set[int] = field(default_factory=set)
     written: set[int] = field(default_factory=set)
+    stimuli: set[int] = field(default_factory=set)
+    responses: set[int] = field(default_factory=set)
 
 
 class _Cutter:
@@ -83,6 +85,11 @@ class _Cutter:
         self.input_slots = {slot for slot, signal in self.signal_at.items() if signal.is_input}
         outputs = self.signal_at.keys() - self.input_slots
         self.memory = models.sources(models.guarded_slots() | outputs)
+        # `a = !a` on an input is a way to set it, and says nothing about the system's past.
+        self.toggled = [
+            self.input_slots & models.slots_at(i, (s.text for s in statements if s.text in s.reads))
+            for i, statements in enumerate(map(models.statements, range(len(models.elements))))
+        ]
         self.inputs: dict[str, Level] = {}
         self.time_limit = DEFAULT_TIME_LIMIT
         self.scenarios: list[Scenario] = []
@@ -112,6 +119,9 @@ class _Cutter:
                 self.draft = _Draft(start, follows_reset)
             if self.draft is not None:
                 self.draft.requirements += element.requirements
+                for access in filter(self._sets_signal, part):
+                    role = self.draft.stimuli if self._sets_input(access) else self.draft.responses
+                    role.add(step.index)
                 if vertex is not None:
                     self.draft.passed[vertex] = step.before
             self._apply(step.index, part)
@@ -159,20 +169,14 @@ class _Cutter:
         self.draft = None
 
     def _accesses(self, step: Step, with_guard: bool = True) -> list[_Access]:
+        if not self.models.actions[step.index] and step.index not in self.models.guards:
+            return []
         guard, actions = _Recorder(step.before), _Recorder(step.before)
         if with_guard and step.index in self.models.guards:
             self.models.guards[step.index].run(guard)
         for script in self.models.actions[step.index]:
             script.run(actions)
-        # `a = !a` on an input is a way to set it, and says nothing about the system's past.
-        toggles = {
-            node.text
-            for script in self.models.actions[step.index]
-            for node in script.tree.descend()
-            if node.kind == "assign" and node.text in node.reads
-        }
-        owner = self.models.owner[step.index]
-        toggled = {self.models.slot(owner, name) for name in toggles} & self.input_slots
+        toggled = self.toggled[step.index]
         reads = [access for access in guard.log if not access.is_write]
         return reads + [a for a in actions.log if a.is_write or a.slot not in toggled]
 
@@ -235,6 +239,8 @@ class _Cutter:
             time_limit=self.time_limit if draft.time_limit is None else draft.time_limit,
             requirements=tuple(dict.fromkeys(draft.requirements)),
             met={vertex: _overlaid(data, final) for vertex, data in draft.met.items()},
+            stimuli=frozenset(draft.stimuli),
+            responses=frozenset(draft.responses),
         )
 
     def _situation(self, place: Hashable, data: Data) -> Situation:

@@ -124,17 +124,22 @@ class ModelSet:
             data, previous = step.after, index
             yield step
 
+    def slots_at(self, index: int, names: Iterable[str]) -> set[int]:
+        return {self.slot(self.owner[index], name) for name in names}
+
+    def statements(self, index: int) -> list[Node]:
+        trees = (script.tree for script in self.actions[index])
+        return [part for tree in trees for part in (tree.parts if tree.kind == "block" else [tree])]
+
     def guarded_slots(self) -> set[int]:
-        guards = self.guards.items()
-        return {self.slot(self.owner[i], name) for i, guard in guards for name in guard.tree.reads}
+        return set().union(*(self.slots_at(i, g.tree.reads) for i, g in self.guards.items()))
 
     def sources(self, slots: set[int]) -> set[int]:
         """The given variables, and all from which actions compute them."""
         flows = [
-            [{self.slot(owner, name) for name in names} for names in (part.writes, part.reads)]
-            for owner, scripts in zip(self.owner, self.actions, strict=True)
-            for script in scripts
-            for part in (script.tree.parts if script.tree.kind == "block" else (script.tree,))
+            (self.slots_at(index, statement.writes), self.slots_at(index, statement.reads))
+            for index in range(len(self.elements))
+            for statement in self.statements(index)
         ]
         while more := {s for writes, reads in flows if writes & slots for s in reads} - slots:
             slots = slots | more

@@ -13,6 +13,7 @@ class Scenario:
     """One test, which starts from a reset. `lead_in` holds the earlier tests that it builds on.
 
     `met` gives, for each vertex that it left on its way to an output, the variables there.
+    `stimuli` and `responses` are the elements that set its inputs and its outputs.
     """
 
     id: int
@@ -22,6 +23,8 @@ class Scenario:
     lead_in: tuple["Scenario", ...] = ()
     requirements: tuple[str, ...] = ()
     met: Mapping[int, Data] = field(default_factory=dict, repr=False)
+    stimuli: frozenset[int] = frozenset()
+    responses: frozenset[int] = frozenset()
 
     def as_case(self, signals: Mapping[str, Signal] | None = None) -> dict[str, Any]:
         """Plain data for a target: with technical names if `signals` is given."""

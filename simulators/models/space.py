@@ -1,17 +1,19 @@
 """The graph of states that a walk moves through, built as far as it is needed.
 
-A state is an element plus the variables that any guard depends on. Sets of elements are bit masks.
+A state is an element plus the variables that a guard can yet see. Sets of elements are bit masks.
 """
 
 import functools
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from simulators.models.machine import Data, ModelSet
+from simulators.models.relevance import ceilings, live_slots
 
 SURVEYED_STATES = 5_000  # Explored beforehand, beyond one per element, to foresee one-way moves.
-EXACT_SEARCH_STATES = 20_000
-WIDE_SEARCH_STATES = 60_000
+NEAR_SEARCH_STATES = 20_000
+FAR_SEARCH_STATES = 150_000
 
 Allowed = Callable[[int, int], bool]
 
@@ -29,7 +31,8 @@ class Space:
         self.element: list[int] = []
         self.data: list[Data] = []
         self.endless = 1 << len(models.elements)  # In a reach: a cycle with an edge lies ahead.
-        self._slots = sorted(models.sources(models.guarded_slots()))
+        self._live = live_slots(models)
+        self._ceilings = ceilings(models)
         self._numbers: dict[tuple[object, ...], int] = {}
         self._next: dict[int, list[int]] = {}
         self.start = self._state(start, models.enter(start, data))
@@ -59,13 +62,21 @@ class Space:
     def route(self, origin: int, wanted: int, allowed: Allowed | None = None) -> list[int] | None:
         """The states after `origin` on a short way to any wanted element, if one is found.
 
-        `allowed(state, passed)` vetoes a move that narrows the reach. Where counters make the
-        states too many, a second search follows only those that give a variable a new value.
+        `allowed(state, passed)` vetoes a move that narrows the reach. Where the states are many,
+        a second search follows only those that give a variable a new value, which finds far
+        values of counters, and a third looks further at all of them.
         """
-        route, exhausted = self._search(origin, wanted, allowed, EXACT_SEARCH_STATES, None)
-        if route is None and not exhausted:
-            route, _ = self._search(origin, wanted, allowed, WIDE_SEARCH_STATES, set())
-        return route
+        route, exhausted = self._search(origin, wanted, allowed, NEAR_SEARCH_STATES, None)
+        if route is not None or exhausted:
+            return route
+        return (
+            self._search(origin, wanted, allowed, FAR_SEARCH_STATES, set())[0]
+            or self._search(origin, wanted, allowed, FAR_SEARCH_STATES, None)[0]
+        )
+
+    def rules_out(self, origin: int, wanted: int, allowed: Allowed) -> bool:
+        """Whether a short search proves that there is no way."""
+        return self._search(origin, wanted, allowed, NEAR_SEARCH_STATES, None) == (None, True)
 
     def _search(
         self,
@@ -109,11 +120,18 @@ class Space:
 
     def _is_novel(self, state: int, values_met: set[tuple[object, ...]]) -> bool:
         known = len(values_met)
-        values_met.update((self.element[state], s, self.data[state][s]) for s in self._slots)
+        element, data = self.element[state], self.data[state]
+        values_met.update((element, slot, data[slot]) for slot in self._live[element])
+        values_met.add((element,))
         return len(values_met) > known
 
     def _state(self, element: int, data: Data) -> int:
-        values = [data[slot] for slot in self._slots]
+        values = [data[slot] for slot in self._live[element]]
+        if self._ceilings:
+            for position, slot in enumerate(self._live[element]):
+                value = values[position]
+                if isinstance(value, float) and value > self._ceilings.get(slot, math.inf):
+                    values[position] = math.inf
         key = (element, *values, *map(type, values))  # Python takes true for 1; `===` does not.
         number = self._numbers.setdefault(key, len(self.element))
         if number == len(self.element):

@@ -1,7 +1,6 @@
 """GraphWalker's generators. Each extends a trail until its goal is met, or raises Stuck."""
 
 import itertools
-import math
 import random
 from collections.abc import Callable
 
@@ -9,23 +8,30 @@ from simulators.models.machine import ModelSet
 from simulators.models.space import members
 from simulators.models.trail import Trail
 
-PATIENCE = 10_000  # Steps without progress, after which a random walk is led to what it lacks.
+# After this many steps without progress a random walk asks whether any is possible, and after
+# the larger number it is led to what it lacks.
+DOUBT = 2_000
+PATIENCE = 200_000
 
 Strategy = Callable[[Trail, random.Random], None]
 
 
 def wander(trail: Trail, rng: random.Random, weighted: bool = False) -> None:
-    wanted, idle = trail.wanted, 0
+    wanted, fresh, idle = trail.wanted, trail.fresh, 0
     while not trail.done:
-        if idle >= PATIENCE and wanted:
-            idle = 0
-            # A length or a time may end the walk although what it wants is out of reach.
-            ends_anyway = trail.goal.met(trail.progress._replace(steps=math.inf))
-            if not ends_anyway:
+        # A length or a time may end the walk although what it wants is out of reach.
+        if idle in (DOUBT, PATIENCE) and not trail.ends_anyway:
+            if idle == PATIENCE:
                 trail.advance()
+                idle = 0
                 continue
+            if trail.space.rules_out(trail.here, wanted, trail.is_viable):
+                raise trail.stuck()
         _random_step(trail, rng, weighted)
-        idle, wanted = (idle + 1, wanted) if trail.wanted == wanted else (0, trail.wanted)
+        idle += 1
+        if trail.fresh != fresh:
+            fresh, before, wanted = trail.fresh, wanted, trail.wanted
+            idle = idle if wanted == before else 0
 
 
 def wander_by_weight(trail: Trail, rng: random.Random) -> None:
@@ -81,7 +87,7 @@ def follow_predefined_path(trail: Trail, rng: random.Random) -> None:
 def _approach(trail: Trail, rng: random.Random) -> None:
     if trail.go_to(trail.wanted):
         return
-    if not trail.goal.met(trail.progress._replace(steps=math.inf)):
+    if not trail.ends_anyway:
         raise trail.stuck()
     wander(trail, rng)  # Only a length, a time or the last vertex is left.
 

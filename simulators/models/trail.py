@@ -26,7 +26,7 @@ class Trail:
         self.goal, *self._later = goals
         self._destinations = destinations(self.goal)
         self._seen = space.mask(before)
-        self._fresh = space.mask(before[-1:])
+        self.fresh = space.mask(before[-1:])
         self._began = time.monotonic()
 
     @property
@@ -35,11 +35,15 @@ class Trail:
 
     @property
     def progress(self) -> Progress:
-        return Progress(self._seen, self._fresh, len(self.states), time.monotonic() - self._began)
+        return Progress(self._seen, self.fresh, len(self.states), time.monotonic() - self._began)
 
     @property
     def wanted(self) -> int:
         return self.goal.wanted(self.progress)
+
+    @property
+    def ends_anyway(self) -> bool:
+        return self.goal.met(self.progress._replace(steps=math.inf))
 
     @property
     def done(self) -> bool:
@@ -53,7 +57,7 @@ class Trail:
             raise self.space.models.error(self.space.element[state], cause)
         self.states.append(state)
         self._seen |= 1 << self.space.element[state]
-        self._fresh |= 1 << self.space.element[state]
+        self.fresh |= 1 << self.space.element[state]
 
     def is_viable(self, state: int, passed: int = 0) -> bool:
         """Whether the goals may still be met after passing those elements and entering `state`."""

@@ -37,6 +37,8 @@ def walk(models: ModelSet, generator: str | None = None, seed: int | None = None
         space = Space(models, start, data)
         states = [space.start]
         plan = phases(models, island, start, generator)
+        for phase in plan[1:]:
+            _require_reachable(Trail(space, states, [phase.goal]), phase)
         for position, phase in enumerate(plan):
             states = _walk_phase(space, states, phase, [p.goal for p in plan[position:]], rng)
         indexes += [space.element[state] for state in states]

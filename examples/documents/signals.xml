@@ -1,0 +1,27 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<Signals>
+  <Signal>
+    <Type>Input</Type>
+    <DataType>Boolean</DataType>
+    <LogicalName>varA</LogicalName>
+    <PrimaryTechnicalName>DOC_REQUESTED</PrimaryTechnicalName>
+  </Signal>
+  <Signal>
+    <Type>Input</Type>
+    <DataType>Boolean</DataType>
+    <LogicalName>varB</LogicalName>
+    <PrimaryTechnicalName>USER_IS_MANAGER</PrimaryTechnicalName>
+  </Signal>
+  <Signal>
+    <Type>Input</Type>
+    <DataType>Boolean</DataType>
+    <LogicalName>varC</LogicalName>
+    <PrimaryTechnicalName>REQUEST_APPROVED</PrimaryTechnicalName>
+  </Signal>
+  <Signal>
+    <Type>Output</Type>
+    <DataType>Boolean</DataType>
+    <LogicalName>preview</LogicalName>
+    <PrimaryTechnicalName>DOC_PREVIEW</PrimaryTechnicalName>
+  </Signal>
+</Signals>

@@ -1,0 +1,1 @@
+"""Reports on reduced model-based tests, and exports them."""
