@@ -51,7 +51,7 @@ def read_inputs(
     if traffic is None or mix in MIXES:
         mixes = _possible_mixes(site, [mix] if mix else list(MIXES))
         return Inputs(partial(mixed_case, site=site, mixes=mixes), files, notes)
-    path = Path(traffic)
+    path = Path(traffic).expanduser()
     if not path.suffix and not path.exists():
         raise InputError(f"traffic must be {', '.join(MIXES)} or a table, not {str(traffic)!r}")
     site, profile = read_profile(path, site)

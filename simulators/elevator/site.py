@@ -79,7 +79,9 @@ def read_toml_site(path: Path) -> Site:
 def _site_from(document: dict[str, Any]) -> Site:
     version = document.get("version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
-        raise InputError(f"format version {version!r} is not known; this is {FORMAT_VERSION}")
+        raise InputError(
+            f"version must be the number {FORMAT_VERSION}, the newest known, not {version!r}"
+        )
     refuse_unknown(document, _KEYS, "the building")
     building: dict[str, Any] = {
         key: document[key] for key in ("car", "people", "policy") if key in document

@@ -22,7 +22,7 @@ def dispatcher_file(spec: str) -> Path | None:
         raise InputError(
             f"dispatcher must be {', '.join(BUILT_IN)} or path/to/file.py:ClassName, not {spec!r}"
         )
-    return Path(file)
+    return Path(file).expanduser()
 
 
 def load_dispatcher(spec: str) -> DispatcherFactory:
