@@ -5,7 +5,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import Any
 
@@ -33,6 +33,8 @@ class Layout:
     width: int
     # The count of lines above the first data row.
     skip: int
+    # Whether a row may end early, its other cells being empty.
+    short_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ def is_comment(cells: Sequence[str], width: int) -> bool:
     return len(cells) < max(width, 2) or re.match(r"[#%]+\s", first) is not None
 
 
-def find_layout(text: str, path: str, required: Sequence[str], header: bool | None) -> Layout:
+def find_layout(
+    text: str, path: str, required: Sequence[str], header: bool | None, short_rows: bool
+) -> Layout:
     lines = list(islice(split_lines(text), _HEAD_LINES))
     separators: Sequence[str] = (*_SEPARATORS, SPACES)
     if declared := re.fullmatch(r'"?sep=(.)"?[ ,;]*\n', lines[0], re.IGNORECASE):
@@ -94,19 +98,20 @@ def find_layout(text: str, path: str, required: Sequence[str], header: bool | No
     if required and header is not False:
         layout = _named_layout(readings, required)
         if layout:
-            return layout
+            return replace(layout, short_rows=short_rows)
         if header:
             raise _missing_columns(readings, path, required)
     separator = _likeliest_separator(readings)
     rows = [row for row in readings[separator] if not row.is_comment]
     if not rows:
         raise InputError(f"{path}: the table has no rows")
-    rows = _below_title(rows, path)
+    rows = _below_title(rows, path, short_rows)
     named = None if header is False else _header_row(rows, path, certain=bool(header))
     if named:
-        return Layout(separator, named.names, len(named.names), named.line)
-    width = max(len(row.names) for row in rows if len(row.cells) == len(rows[0].cells))
-    return Layout(separator, (), width, rows[0].line - 1)
+        return Layout(separator, named.names, len(named.names), named.line, short_rows)
+    alike = [row for row in rows if short_rows or len(row.cells) == len(rows[0].cells)]
+    width = _usual(len(row.names) for row in alike if row.filled > 1) or len(rows[0].names)
+    return Layout(separator, (), width, rows[0].line - 1, short_rows)
 
 
 def _rows(lines: Sequence[str], separator: str) -> list[_Row]:
@@ -167,10 +172,10 @@ def _likeliest_separator(readings: dict[str, list[_Row]]) -> str:
     return marked if 2 * even_rows(marked) > even_rows(best) or not even_rows(best) else best
 
 
-def _below_title(rows: list[_Row], path: str) -> list[_Row]:
+def _below_title(rows: list[_Row], path: str, short_rows: bool) -> list[_Row]:
     """Drops the rows on top that are too narrow, or of another width, to belong to the table."""
-    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-    usual = Counter(row.filled for row in reversed(rows)).most_common(1)[0][0]
+    full = [row for row in rows if row.filled > 1 or not short_rows] or rows
+    width, usual = _usual(len(row.cells) for row in full), _usual(row.filled for row in full)
     for index, row in enumerate(rows):
         if len(row.cells) == width and row.filled >= min(usual, 2):
             return rows[index:]
@@ -178,8 +183,15 @@ def _below_title(rows: list[_Row], path: str) -> list[_Row]:
             return rows[index:]
         is_matrix_size = index == 0 and row.line > 1 and (row.filled, width) == (3, 2)
         if all(is_number(cell) for cell in row.cells if cell) and not is_matrix_size:
+            if short_rows and row.filled < usual:
+                return rows[index:]
             raise InputError(f"{path}, line {row.line}: expected {usual} cells, found {row.filled}")
     return rows
+
+
+def _usual(counts: Iterable[int]) -> int:
+    """The most common, and of those the last: titles come first. 0 if there is none."""
+    return max(reversed(tally := Counter(counts)), key=tally.__getitem__, default=0)
 
 
 def _header_row(rows: list[_Row], path: str, *, certain: bool) -> _Row | None:

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -41,11 +42,13 @@ def read_table(
     *,
     header: bool | None = True,
     allow_no_rows: bool = False,
+    short_rows: bool = False,
 ) -> Table:
     """Reads a table, or raises an InputError that names file, line and cause.
 
     The header is the first row that names all `required` columns, in any letter case.
-    `header=None` is for files that may lack one, such as edge lists.
+    `header=None` is for files that may lack one, such as edge lists. With `short_rows`, a row
+    may end early, as an isolated node's does, and its other cells are empty.
     """
     required = [column_name(name) for name in required]
     data = read_bytes(path, max_bytes=MAX_TABLE_BYTES)
@@ -55,7 +58,8 @@ def read_table(
         # macOS spells é as two characters; a name must match itself across files.
         text = unicodedata.normalize("NFC", decode(data, path))
         del data
-        table = _read_delimited(text, str(path), required, header)
+        layout = find_layout(text, str(path), required, header, short_rows)
+        table = _read_delimited(text, str(path), required, layout)
     if not len(table) and not allow_no_rows:
         raise InputError(f"{path}: the table has a header but no rows")
     _refuse_totals(table)
@@ -79,8 +83,7 @@ def _refuse_totals(table: Table) -> None:
     raise table.error(len(table) - 1, "this row is the total of the others; remove it")
 
 
-def _read_delimited(text: str, path: str, required: Sequence[str], header: bool | None) -> Table:
-    layout = find_layout(text, path, required, header)
+def _read_delimited(text: str, path: str, required: Sequence[str], layout: Layout) -> Table:
     columns = _bulk_columns(text, layout) if len(text) > _BULK_CHARACTERS else None
     if columns is None:
         columns = [[] for _ in range(layout.width)]
@@ -105,6 +108,8 @@ def _data_rows(text: str, path: str, layout: Layout) -> Iterator[tuple[int, list
             cells = [cell.strip() for cell in row]
             if not any(cells) or is_comment(cells, layout.width):
                 continue
+            if layout.short_rows:
+                cells += [""] * (layout.width - len(cells))
             if len(cells) < layout.width or any(cells[layout.width :]):
                 raise InputError(f"{path}, line {line}: {_uneven(cells, layout)}")
             if layout.names and cells[0].lower() == layout.names[0]:
@@ -149,19 +154,30 @@ def _bulk_columns(text: str, layout: Layout) -> list[Any] | None:
     if layout.separator == SPACES:
         body = body.replace(b"\t", b" ")
     names = [str(index) for index in range(layout.width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(body),
-            arrow_csv.ReadOptions(column_names=names),
-            arrow_csv.ParseOptions(delimiter=layout.separator),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
+
+    def parse(body: bytes) -> Any:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return arrow_csv.read_csv(
+                pa.BufferReader(body),
+                arrow_csv.ReadOptions(column_names=names),
+                arrow_csv.ParseOptions(delimiter=layout.separator),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+
+    table = parse(body)
+    if table is None and layout.short_rows:
+        separator = layout.separator.encode()
+        lone_cell = re.compile(rb"\n[^\n%b]++(?=\n)" % re.escape(separator))
+        padding = separator * (layout.width - 1)
+        table = parse(lone_cell.sub(lambda line: line[0] + padding, b"\n%b\n" % body))
+    if table is None:
         return None
     columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
     first = columns[0]
     suspects = [pc.starts_with(first, "#"), pc.starts_with(first, "%")]
-    suspects += [pc.equal(c, "") for c in (columns if layout.separator == SPACES else [first])]
+    # Between spaces, an empty cell is only a doubled space.
+    spaced = columns[1 : -1 if layout.short_rows else None] if layout.separator == SPACES else []
+    suspects += [pc.equal(column, "") for column in (first, *spaced)]
     if layout.names:
         suspects.append(pc.equal(pc.utf8_lower(first), layout.names[0]))
     return None if any(pc.any(suspect).as_py() for suspect in suspects) else columns

@@ -176,6 +176,18 @@ def test_a_doubtful_edge_list_is_refused(save, content, message):
         read_table(save(content), header=None)
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("a,b\ndave\nb,c\n", [["a", "b"], ["dave", ""], ["b", "c"]]),
+        ("7\n8\n9\n1 2\n", [["7", ""], ["8", ""], ["9", ""], ["1", "2"]]),
+        ("from;to\n7\n8\n1;2\n", [["7", ""], ["8", ""], ["1", "2"]]),
+    ],
+)
+def test_isolated_nodes_may_have_short_rows(save, content, rows):
+    assert rows_of(read_table(save(content), header=None, short_rows=True)) == rows
+
+
 def test_parquet_keeps_its_types(tmp_path):
     path = tmp_path / "table.parquet"
     columns = {"Cost": [1.234, None], "Took": [timedelta(seconds=1.5)] * 2, "tags": [[1], []]}
@@ -228,12 +240,16 @@ def test_a_saved_table_is_read_right_or_called_ambiguous(
 pieces = st.sampled_from([*'ab12.,,;\t \n\n\n"#%:-é\u00a0', "sep=", "a,b\n", "1,2\n", "1 2\n"])
 
 
-@given(text=st.lists(pieces, max_size=25).map("".join), header=st.sampled_from([True, False, None]))
+@given(
+    text=st.lists(pieces, max_size=25).map("".join),
+    header=st.sampled_from([True, False, None]),
+    short_rows=st.booleans(),
+)
 @settings(max_examples=500)
-def test_any_text_is_read_alike_in_bulk_or_refused_with_a_message(save, text, header):
+def test_any_text_is_read_alike_in_bulk_or_refused_with_a_message(save, text, header, short_rows):
     def outcome():
         try:
-            table = read_table(save(text), header=header)
+            table = read_table(save(text), header=header, short_rows=short_rows)
         except InputError as error:
             return str(error)
         converted = []
