@@ -8,6 +8,7 @@ import math
 import os
 import re
 import tomllib
+import unicodedata
 import zlib
 from pathlib import Path
 from typing import Any, NoReturn
@@ -95,7 +96,8 @@ def decode(data: bytes, path: FilePath) -> str:
     text = text.lstrip("\ufeff")
     if not text or text.isspace():
         raise InputError(f"{path}: the file is empty")
-    return _CODE_FENCE.sub(r"\1\2", text)
+    # macOS spells é as two characters; a name must match itself across files.
+    return unicodedata.normalize("NFC", _CODE_FENCE.sub(r"\1\2", text))
 
 
 def _stated_encoding(data: bytes) -> str | None:

@@ -17,6 +17,7 @@ SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_LINES = 200
 _MAX_TITLE_ROWS = 20
+_UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 _WORD_SHAPES = {"", "a", "a_a", "a a"}
 _COLUMN_WORD = re.compile(
     r"(source|src|target|tgt|dst|dest|destination|origin|from|to|node|vertex|user|id|name|start"
@@ -62,6 +63,19 @@ class _Row:
 
 def column_name(cell: str) -> str:
     return " ".join(cell.lower().split())
+
+
+def name_key(name: str) -> str:
+    """The same for `source_cost`, `source cost` and `sourcecost (s)`."""
+    return re.sub("[ _-]", "", _UNIT.sub("", name))
+
+
+def unit_in(name: str) -> str:
+    return unit[1].strip() if (unit := _UNIT.search(name)) else ""
+
+
+def names_all(names: Sequence[str], required: Sequence[str]) -> bool:
+    return set(map(name_key, required)) <= set(map(name_key, names))
 
 
 def is_column_word(name: str) -> bool:
@@ -135,7 +149,7 @@ def _named_layout(readings: dict[str, list[_Row]], required: Sequence[str]) -> L
         (row.is_comment, separator == SPACES, row.line, -len(row.names), separator, row.names)
         for separator, rows in readings.items()
         for row in rows
-        if set(required) <= set(row.names)
+        if names_all(row.names, required)
     ]
     if not found:
         return None
@@ -154,7 +168,7 @@ def _missing_columns(
 
 
 def missing_columns(place: str, required: Sequence[str], names: Sequence[str]) -> InputError:
-    missing = " or ".join(repr(name) for name in required if name not in names)
+    missing = " or ".join(repr(name) for name in required if not names_all(names, [name]))
     return InputError(
         f"{place}: no column {missing}; the header must name {', '.join(required)}, "
         f"and has {', '.join(map(quoted, names[:12]))}"

@@ -4,9 +4,9 @@ import contextlib
 import csv
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -24,8 +24,11 @@ from simulators.tables.layout import (
     is_column_word,
     is_comment,
     missing_columns,
+    name_key,
+    names_all,
     split_cells,
     split_lines,
+    unit_in,
 )
 from simulators.tables.table import Table
 
@@ -33,6 +36,7 @@ MAX_TABLE_BYTES = 2**30
 MAX_PARQUET_CELLS = 200_000_000
 # Below this, importing Arrow takes longer than the csv module does.
 _BULK_CHARACTERS = 2**20
+_OUR_UNITS = ("", "s", "sec", "secs", "seconds", "hh:mm:ss", "h:mm:ss", "kg")
 _TOTAL_WORDS = ("total", "totals", "grand total", "sum", "summe")
 
 
@@ -40,13 +44,15 @@ def read_table(
     path: FilePath,
     required: Sequence[str] = (),
     *,
+    optional: Sequence[str] = (),
     header: bool | None = True,
     allow_no_rows: bool = False,
     short_rows: bool = False,
 ) -> Table:
     """Reads a table, or raises an InputError that names file, line and cause.
 
-    The header is the first row that names all `required` columns, in any letter case.
+    The header is the first row that names all `required` columns, in any letter case. They and
+    the `optional` ones are also recognised as `Source Cost` or `time (s)`.
     `header=None` is for files that may lack one, such as edge lists. With `short_rows`, a row
     may end early, as an isolated node's does, and its other cells are empty.
     """
@@ -55,15 +61,29 @@ def read_table(
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data):
         table = _read_parquet(data, str(path), required)
     else:
-        # macOS spells é as two characters; a name must match itself across files.
-        text = unicodedata.normalize("NFC", decode(data, path))
+        text = decode(data, path)
         del data
         layout = find_layout(text, str(path), required, header, short_rows)
         table = _read_delimited(text, str(path), required, layout)
+    table = _with_known_names(table, [*required, *map(column_name, optional)])
     if not len(table) and not allow_no_rows:
         raise InputError(f"{path}: the table has a header but no rows")
     _refuse_totals(table)
     return table
+
+
+def _with_known_names(table: Table, known: Sequence[str]) -> Table:
+    by_key = {name_key(name): name for name in known}
+    names = []
+    for name in table.columns:
+        meant = name if name in known else by_key.get(name_key(name))
+        if meant and (unit := unit_in(name)) not in _OUR_UNITS and name != meant:
+            raise InputError(
+                f"{table.path}: the column {name!r} is in {unit}; times are read as seconds and "
+                f"masses as kg, so convert it and call it {meant!r}"
+            )
+        names.append(meant or name)
+    return replace(table, content=_by_name(names, list(table.content.values()), table.path))
 
 
 def _refuse_totals(table: Table) -> None:
@@ -216,7 +236,7 @@ def _read_parquet(data: bytes, path: str, required: Sequence[str]) -> Table:
     names = [column_name(name) for name in table.column_names]
     if not names:
         raise InputError(f"{path}: the table has no columns")
-    if not set(required) <= set(names):
+    if not names_all(names, required):
         raise missing_columns(path, required, names)
     return Table(path, _by_name(names, columns, path), _row_of, None)
 

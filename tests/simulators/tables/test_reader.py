@@ -130,6 +130,14 @@ def test_a_doubtful_duration_is_refused(save, cell):
         read_table(save(f"time,n\n{cell},1\n"), ("time",)).seconds("time", clock=False)
 
 
+def test_known_columns_may_be_spelled_as_words_or_with_our_units(save):
+    path = save("Cost (s),Source Cost,Build_Id,Own Name\n1,2,3,4\n")
+    table = read_table(path, ("cost",), optional=("source_cost", "BuildId"))
+    assert table.columns == ("cost", "source_cost", "buildid", "own name")
+    with pytest.raises(InputError, match=r"'mass \(lb\)' is in lb"):
+        read_table(save("time,Mass (lb)\n1,160\n"), ("time",), optional=("mass",))
+
+
 def test_empty_cells_and_whole_numbers(save):
     table = read_table(save("a,b,c\n1.5,12.0,x\nNA,3,y\n,4,5\n"))
     assert np.isnan(table.numbers("a", allow_empty=True)).tolist() == [False, True, True]
