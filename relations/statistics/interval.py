@@ -28,14 +28,15 @@ class Estimate:
     def interval(self, tail: float, seeds: int | None = None) -> tuple[float, float]:
         """Student's interval, each end wrong with chance `tail`, widened on the skewed side.
 
-        The widening is the first Cornish-Fisher term. It never narrows the other side, because
-        a small sample's skew is too uncertain to take anything away.
+        The widening is twice the first Cornish-Fisher term: the samples that raise false alarms
+        are those that missed the long tail, and so show too little skew. It never narrows the
+        other side.
         """
         from scipy.special import stdtrit
 
         seeds = seeds or self.seeds
         critical = -float(stdtrit(seeds - 1, min(tail, 0.5)))
-        lean = self.skew * (2 * critical**2 + 1) / (6 * math.sqrt(seeds))
+        lean = self.skew * (2 * critical**2 + 1) / (3 * math.sqrt(seeds))
         error = self.spread / math.sqrt(seeds)
         return (
             self.mean - (critical + max(-lean, 0.0)) * error,

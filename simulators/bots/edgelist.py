@@ -27,7 +27,7 @@ _NODE_COLUMNS = ("id", "node", "node_id", "node id", "user", "user_id", "user id
 
 def read_graph(edges: Path, attributes: Path | None = None) -> Graph:
     """Users are numbered in the order of their ids, so the order of rows makes no difference."""
-    table = read_table(edges, header=None)
+    table = read_table(edges, header=None, short_rows=True)
     ends = [_ids(table, column) for column in _end_columns(table)]
     ids = _distinct(*ends)
     columns = []
