@@ -12,8 +12,7 @@ from relations.lab import (
     Lab,
     Stop,
     current_significance,
-    fault_among_runs,
-    fault_read_by,
+    fault_of,
     requests_of,
 )
 from relations.runs import Request, RunResult
@@ -75,11 +74,18 @@ class Bench:
         return self.requests[key]
 
     def resolve(self, requests: Sequence[Request]) -> list[RunResult]:
+        """The results in order, up to the first fault: that one decides the check."""
         missing = [request for request in requests if request.key not in self.results]
-        if missing:
-            results = self._executor.execute(missing, self.tape)
-            self.results.update(zip((request.key for request in missing), results, strict=True))
-        return [self.results[request.key] for request in requests]
+        if self._executor.may_overlap(missing):
+            self.results.update(self._executor.execute_together(missing, self.tape))
+        results = []
+        for request in requests:
+            if request.key not in self.results:
+                self.results[request.key] = self._executor.execute(request, self.tape)
+            results.append(self.results[request.key])
+            if results[-1].fault:
+                break
+        return results
 
     def plan(self, test: Test) -> list[Request]:
         """The runs that a check asks for before it reads an output. Nothing is simulated."""
@@ -94,9 +100,7 @@ class Bench:
             judgement = self._ask(test, lab)
         finally:
             current_significance.reset(token)
-        fault = fault_read_by(lab)
-        if fault is None and judgement.outcome == "pass":
-            fault = fault_among_runs(lab)
+        fault = fault_of(lab, finish=judgement.outcome == "pass")
         runs = tuple(request.key for request in requests_of(lab))
         if fault is not None:
             return Judgement(*fault, runs=runs)

@@ -15,7 +15,7 @@ from relations.suite import Suite
 from relations.tracebacks import describe
 from simulators.context import Context
 from simulators.encoding import decode, encode
-from simulators.errors import RunTimeout, Unavailable, Unstorable
+from simulators.errors import InputError, RunTimeout, Unavailable, Unstorable
 from simulators.tape import Tape
 from simulators.world import Divergence, RunWorld
 
@@ -52,36 +52,43 @@ class Executor:
         slot: int = 0,
         timeout: float = float("inf"),
         watch: Watch | None = None,
+        remote: bool = False,
     ) -> None:
         self.suite = suite
         self._shared = shared
         self._slot = slot
         self._timeout = timeout
         self._watch = watch or Watch()
+        self._remote = remote
         self._outages_in_a_row = 0
         # Held by the run whose own code executes, so that runs overlap only inside `ctx.call`.
         self._baton: threading.Lock | None = None
 
-    def execute(self, requests: Sequence[Request], tape: Tape) -> list[RunResult]:
-        """Runs that do not depend on each other: together if they are online, else in order."""
-        if len(requests) > 1 and self._may_overlap(requests):
-            self._baton = baton = threading.Lock()
+    def execute(self, request: Request, tape: Tape) -> RunResult:
+        result = self._with_retries(request, tape)
+        self._watch.in_relation()
+        return result
 
-            def holding_baton(request: Request) -> RunResult:
-                with baton:
-                    return self._with_retries(request, tape)
+    def may_overlap(self, requests: Sequence[Request]) -> bool:
+        live = all(request.mode in ("online", "capture") for request in requests)
+        return len(requests) > 1 and live and self.suite.concurrent
 
-            with ThreadPoolExecutor(min(len(requests), CONCURRENT_RUNS)) as threads:
-                results = list(threads.map(holding_baton, requests))
-            self._baton = None
-        else:
-            results = [self._with_retries(request, tape) for request in requests]
+    def execute_together(self, requests: Sequence[Request], tape: Tape) -> dict[bytes, RunResult]:
+        """Executes runs that do not depend on each other, so that their waits overlap."""
+        self._baton = baton = threading.Lock()
+
+        def holding_baton(request: Request) -> tuple[bytes, RunResult]:
+            with baton:
+                result = self._with_retries(request, tape)
+                # Those that remain are waiting, so time from here on is the world's.
+                self._watch.in_world(request)
+                return request.key, result
+
+        with ThreadPoolExecutor(min(len(requests), CONCURRENT_RUNS)) as threads:
+            results = dict(threads.map(holding_baton, requests))
+        self._baton = None
         self._watch.in_relation()
         return results
-
-    def _may_overlap(self, requests: Sequence[Request]) -> bool:
-        live = all(request.mode in ("online", "capture") for request in requests)
-        return live and self.suite.concurrent
 
     def _with_retries(self, request: Request, tape: Tape) -> RunResult:
         result = self._attempt(request, tape)
@@ -129,7 +136,7 @@ class Executor:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            fault = _fault_for(error, world)
+            fault = _fault_for(error, world, self._remote)
         if world.refusal is not None:
             kind = "divergence" if isinstance(world.refusal, Divergence) else "relation"
             output, fault = None, Fault("broken", kind, str(world.refusal))
@@ -165,9 +172,14 @@ def _stored(output: Any) -> tuple[bytes | None, Fault | None]:
     return blob, None
 
 
-def _fault_for(error: BaseException, world: RunWorld) -> Fault:
+def _fault_for(error: BaseException, world: RunWorld, remote: bool) -> Fault:
+    if remote and isinstance(error, FileNotFoundError | ModuleNotFoundError):
+        advice = "list data in the suite's `files`, and install packages on every node"
+        return Fault("broken", "worker", f"missing on this node ({advice}): {describe(error)}")
     if world.is_outage(error):
         return Fault("broken", "unavailable", f"the world is unavailable: {describe(error)}")
+    if isinstance(error, InputError):
+        return Fault("broken", "relation", f"the suite uses its system wrongly: {error}")
     if isinstance(error, RunTimeout):
         return Fault("fail", "timeout", str(error))
     return Fault("fail", "crash", f"the system raised {describe(error)}")

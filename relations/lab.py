@@ -68,6 +68,7 @@ class Sample:
 
 
 Resolve = Callable[[Sequence[Request]], Sequence[RunResult]]
+"""Gives the results in order. It may stop after the first that has a fault."""
 
 
 class Lab:
@@ -83,7 +84,7 @@ class Lab:
         self._name = name
         self._requests: dict[bytes, Request] = {}
         self._pending: list[Request] = []
-        self._results: dict[bytes, RunResult] = {}
+        self._outputs: dict[bytes, bytes] = {}
         self._fault: Fault | None = None
 
     def run(
@@ -95,10 +96,8 @@ class Lab:
         mode: str | None = None,
     ) -> Run:
         """Asks for one run. Equal requests in a group share it; `replica` makes it run again."""
-        seed = self.seed if seed is None else operator.index(seed)
-        if not 0 <= seed < 2**32:
-            # So that `lab.seed + 1` is always a seed.
-            seed %= 2**32
+        # Wrapped, so that `lab.seed + 1` is always a seed.
+        seed = self.seed if seed is None else operator.index(seed) % 2**32
         request = self._source.request(case, seed, operator.index(replica), system, mode)
         if request.key not in self._requests:
             self._requests[request.key] = request
@@ -126,33 +125,29 @@ class Lab:
         return stream("follow-up", self.seed, str(name), self.variant)
 
     def _force(self) -> None:
-        if self._pending:
-            results = self._resolve(self._pending)
-            for request, result in zip(self._pending, results, strict=True):
-                self._results[request.key] = result
+        if self._pending and self._fault is None:
+            for request, result in zip(self._pending, self._resolve(self._pending), strict=False):
+                if result.output is None:
+                    self._fault = result.fault
+                    break
+                self._outputs[request.key] = result.output
             self._pending = []
 
     def _read(self, request: Request) -> Any:
-        if request.key not in self._results:
+        if request.key not in self._outputs:
             self._force()
-        result = self._results[request.key]
-        if result.output is None:
-            self._fault = self._fault or result.fault
+        if self._fault is not None:
             raise Stop
-        return decode(result.output)
+        return decode(self._outputs[request.key])
 
 
 def requests_of(lab: Lab) -> list[Request]:
     return list(lab._requests.values())
 
 
-def fault_read_by(lab: Lab) -> Fault | None:
-    """The fault that stopped the relation, even if the relation caught the stop."""
+def fault_of(lab: Lab, *, finish: bool) -> Fault | None:
+    """The first run that had no output, even if the relation caught the stop. `finish` also
+    executes what the relation asked for and never read: that, too, must not crash."""
+    if finish:
+        lab._force()
     return lab._fault
-
-
-def fault_among_runs(lab: Lab) -> Fault | None:
-    """Runs what the relation asked for and never read: that, too, must not crash."""
-    lab._force()
-    faults = [result.fault for result in lab._results.values() if result.fault]
-    return min(faults, key=lambda fault: fault.outcome != "fail", default=None)

@@ -90,6 +90,7 @@ class Suite:
     @overload
     def relation(
         self,
+        /,
         *,
         name: str | None = None,
         variants: int = 1,

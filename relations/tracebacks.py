@@ -4,7 +4,7 @@ import traceback
 from pathlib import Path
 
 _PACKAGES = Path(__file__).parent.parent
-_ENGINE_FOLDERS = {_PACKAGES / "relations", _PACKAGES / "simulators"}
+_ENGINE_FOLDERS = {_PACKAGES / name for name in ("relations", "simulators", "simulators/outside")}
 MESSAGE_LIMIT = 4000
 _FRAME_LIMIT = 6
 

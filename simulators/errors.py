@@ -15,3 +15,7 @@ class RunTimeout(Exception):
 
 class Unstorable(TypeError):
     """A case, output or taped value that is not data."""
+
+
+class OutOfOrder(Exception):
+    """The infrastructure let a command down. The message is printed alone, and the exit is 3."""

@@ -1,0 +1,94 @@
+"""Campaigns from Python."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from orchestrator.campaign.course import Ending, run_campaign
+from orchestrator.campaign.observing import Observer
+from orchestrator.options import Options, Placement
+from orchestrator.quantities import parse_duration
+from orchestrator.reports.export import results_table
+from orchestrator.store.database import DEFAULT_STORE
+from orchestrator.store.reading import Store
+from orchestrator.suites.fingerprint import take_fingerprint
+from orchestrator.suites.loaded import LoadedSuite, load
+from orchestrator.suites.loading import user_errors
+from orchestrator.suites.source import SuiteSource, is_installed, parse_source, user_import_paths
+from relations.suite import Suite
+from simulators.errors import InputError
+
+
+def run(
+    suite: Suite | str | os.PathLike[str],
+    *,
+    cases: int | None = None,
+    seed: int = 0,
+    budget: str | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    timeout: float | str | None = None,
+    repeats: int = 1,
+    mode: str | None = None,
+    keyword: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    store: str | os.PathLike[str] = DEFAULT_STORE,
+) -> Any:
+    """Runs a campaign as `simorph run` does, and returns a `pyarrow.Table` with a row per check."""
+    seconds = parse_duration(timeout, "timeout") if isinstance(timeout, str) else timeout
+    options = Options(cases, seed, budget, seconds, repeats=repeats, mode=mode, keyword=keyword)
+    placement = Placement(workers, ray or os.environ.get("RAY_ADDRESS") or None)
+    ending = campaign(suite, options, placement, settings=settings, store=Path(store))
+    with Store(Path(store)) as opened:
+        return results_table(opened, ending.campaign)
+
+
+def campaign(
+    suite: Suite | str | os.PathLike[str],
+    options: Options,
+    placement: Placement,
+    *,
+    store: Path,
+    settings: Mapping[str, Any] | None = None,
+    observer: Observer | None = None,
+) -> Ending:
+    loaded = as_loaded(suite, settings)
+    with Store(store, create=True) as opened:
+        ending = run_campaign(opened, loaded, options, placement, observer=observer)
+    if ending.campaign.status != "finished":
+        raise KeyboardInterrupt
+    return ending
+
+
+def as_loaded(
+    suite: Suite | str | os.PathLike[str], settings: Mapping[str, Any] | None = None
+) -> LoadedSuite:
+    if not isinstance(suite, Suite):
+        texts = {key: str(value) for key, value in (settings or {}).items()}
+        return load(parse_source(os.fspath(suite), texts))
+    if settings:
+        raise InputError("Settings are for a suite that is given by name or path.")
+    source = _source_of(suite)
+    return LoadedSuite(source, suite, take_fingerprint(source, suite))
+
+
+def _source_of(suite: Suite) -> SuiteSource:
+    """Workers get the suite by value, as it is now. If a file defines it, the store records that
+    file, from which `replay` loads it later."""
+    source = SuiteSource(f"<{suite.name}>", folder=os.getcwd(), paths=user_import_paths())
+    for module in list(sys.modules.values()):
+        file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
+        if isinstance(file, str) and file.endswith(".py") and not is_installed(Path(file)):
+            names = [name for name, value in vars(module).items() if value is suite]
+            if names:
+                source = dataclasses.replace(
+                    source, target=os.path.abspath(file), attribute=names[0]
+                )
+                break
+    with user_errors(f"The suite {suite.name!r} cannot be sent to workers"):
+        return dataclasses.replace(source, pickled=cloudpickle.dumps(suite))

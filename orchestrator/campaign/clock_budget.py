@@ -1,0 +1,145 @@
+"""Spending a budget of wall-clock time."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs
+from orchestrator.campaign.work import Work
+from orchestrator.planning.pairs import GroupPlan, price_case
+from orchestrator.planning.prices import Indexes, PriceList
+from orchestrator.workers.messages import Report, Task
+
+# Shares of a wall-clock budget.
+PLANNING, DRAWING, PILOT, SEARCH = 0.01, 0.03, 0.03, 0.02
+PILOT_COST_SHARE = 0.1
+OVERBOOKING = 1.1
+"""A little more is selected than should fit. The best goes first, and the clock cuts the rest."""
+
+
+class ClockBudget:
+    """Selects for the time that is left, at the measured pace, and again if time is left over."""
+
+    def __init__(self, work: Work, seconds: float, left: Callable[[], float]) -> None:
+        self._work = work
+        self._seconds = seconds
+        self._left = left
+        self._prices = PriceList(work.suite)
+        self._open = np.zeros(0, bool)
+        self._begun: set[int] = set()
+        self._cost_per_check: dict[int, float] = {}
+        self._cost_judged = 0.0
+        self._busy_before = 0.0
+        self._counts: RunCounts | None = RunCounts()
+
+    def spend(self) -> None:
+        work = self._work
+        if failed := work.past_failures():
+            work.judge(failed.items(), more_later=True, enough=work.supervisor.is_starving)
+        self._price()
+        if len(pairs := self._available()):
+            self._pilot(pairs)
+        while len(pairs := self._available()):
+            problem = self._prices.problem(pairs, self._begun)
+            pace = self._seconds_per_cost()
+            unpriced = work.ledger.cases / len(self._prices.groups)
+            work.supervisor.demand = int(problem.total_cost * unpriced * pace / self._left()) + 1
+            workers = max(1, work.supervisor.ready_workers)
+            affordable = OVERBOOKING * self._left() * workers / pace
+            if problem.total_cost * OVERBOOKING <= affordable:
+                break
+            work.phase = "selecting"
+            order = select_pairs(work, problem, affordable, SEARCH * self._left())
+            if not len(order):
+                order = select_pairs(work, problem, affordable, 0.0, "default")
+            self._judge(pairs[order], self._needs_new_selection(workers))
+        # What is left fits, or was too much to price.
+        busy = work.supervisor.groups_in_flight()
+        rest = (choice for choice in work.whole_groups() if choice[0] not in busy)
+        work.judge(rest, checks=work.ledger.counts["skipped"])
+        work.supervisor.drain()
+        work.judge((position, work.tests) for position in busy)
+
+    def _available(self) -> Indexes:
+        # Two tasks of one group at once would each have their own tape and source run.
+        busy = self._prices.pairs_of(self._work.supervisor.groups_in_flight())
+        return np.flatnonzero(self._open & ~busy)
+
+    def _price(self) -> None:
+        """Plans as many groups as there is time for, and prices more of them by those plans."""
+        work, plans = self._work, dict[int, GroupPlan]()
+        planning_ends = self._after(PLANNING)
+        positions = itertools.takewhile(
+            lambda position: not position or not planning_ends(), range(work.ledger.cases)
+        )
+        work.plan(positions, plans.__setitem__)
+        drawing_ends = self._after(DRAWING)
+        for position in range(work.ledger.cases):
+            if position in plans:
+                self._prices.add(position, plans[position])
+            elif drawing_ends():
+                break
+            else:
+                case = price_case(work.suite, work.books.group(position).case)
+                self._prices.add(position, plans[position % len(plans)], like=case)
+        self._open = np.ones(len(self._prices), bool)
+        if work.ledger.judged:
+            self._open = self._prices.where(lambda *pair: bool(work.ledger.open_tests(*pair)))
+
+    def _pilot(self, pairs: Indexes) -> None:
+        """Runs good checks for a moment, to learn what a unit of cost takes."""
+        problem = self._prices.problem(pairs)
+        draft = select_pairs(
+            self._work, problem, PILOT_COST_SHARE * problem.total_cost, 0.0, "default"
+        )
+        self._busy_before = self._work.supervisor.busy_seconds
+        ends = self._after(PILOT)
+        starving = self._work.supervisor.is_starving
+        self._judge(pairs[draft], lambda: self._cost_judged > 0 and (ends() or starving()))
+        if self._counts:
+            self._counts.teach(self._prices, pairs[draft])
+        self._counts = None
+
+    def _judge(self, pairs: Indexes, enough: Callable[[], bool]) -> None:
+        problem = self._prices.problem(pairs, self._begun)
+        row = dict(zip(pairs.tolist(), range(len(pairs)), strict=True))
+        grouped = self._prices.by_group(pairs)
+
+        def sent() -> Iterator[tuple[int, list[int]]]:
+            for position, own in grouped.items():
+                rows = [row[pair] for pair in own]
+                cost = problem.cost[rows].sum() + problem.source_cost[problem.source[rows[0]]]
+                checks = sum(len(self._prices.tests[pair]) for pair in own)
+                self._cost_per_check[position] = cost / checks
+                self._open[own] = False
+                self._begun.add(position)
+                yield position, own
+
+        self._work.judge(
+            choices_for(self._prices, sent()), more_later=True, watch=self._watch, enough=enough
+        )
+
+    def _watch(self, task: Task, report: Report) -> None:
+        self._cost_judged += self._cost_per_check[task.group] * len(report.answers)
+        if self._counts:
+            self._counts.watch(task, report)
+
+    def _needs_new_selection(self, workers: int) -> Callable[[], bool]:
+        """True once the selection is used up, or the cluster has doubled or halved."""
+        settled = self._after(0.1)
+        supervisor = self._work.supervisor
+
+        def resized() -> bool:
+            return not workers / 2 < max(1, supervisor.ready_workers) < workers * 2
+
+        return lambda: supervisor.is_starving() or (settled() and resized())
+
+    def _seconds_per_cost(self) -> float:
+        busy = self._work.supervisor.busy_seconds - self._busy_before
+        return max(busy, 1e-6) / max(self._cost_judged, 1e-9)
+
+    def _after(self, share: float) -> Callable[[], bool]:
+        moment = time.monotonic() + share * self._seconds
+        return lambda: time.monotonic() > moment

@@ -1,0 +1,72 @@
+"""Judging a stored check again, on the suite as it is now."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from orchestrator.options import Placement
+from orchestrator.store.reading import Store
+from orchestrator.store.records import Check
+from orchestrator.store.tapes import TapeShelf
+from orchestrator.suites.loaded import LoadedSuite, load
+from orchestrator.workers.crew import open_crew
+from orchestrator.workers.messages import Keep, KeptRun, Report, Result, Task
+from orchestrator.workers.supervisor import Supervisor
+from relations.lab import FALSE_ALARM_RATE
+from simulators.errors import InputError
+from simulators.tape import Entries
+
+
+@dataclass(frozen=True)
+class Replayed:
+    result: Result
+    runs: list[KeptRun]
+
+
+@dataclass(frozen=True)
+class Replayer:
+    """Judges a check's relation with that check's seed, threshold and tape, on any cases."""
+
+    check: Check
+    loaded: LoadedSuite
+    supervisor: Supervisor
+    test: int
+    tape: Entries | None
+
+    def judge(self, cases: Sequence[bytes]) -> list[Replayed]:
+        significance = [self.check.test.significance or FALSE_ALARM_RATE] * (self.test + 1)
+        blank = Task(0, b"", self.check.group.seed, (self.test,), significance=significance)
+        tasks = [
+            blank._replace(group=index, case=case, keep=Keep.ALL, tape=self.tape)
+            for index, case in enumerate(cases)
+        ]
+        replayed: dict[int, Replayed] = {}
+
+        def receive(task: Task, report: Report) -> None:
+            replayed[task.group] = Replayed(report.answers[self.test], report.runs)
+
+        self.supervisor.run(tasks, receive, items=len(tasks))
+        return [replayed[index] for index in range(len(cases))]
+
+
+@contextlib.contextmanager
+def open_replayer(store: Store, check: Check, placement: Placement) -> Iterator[Replayer]:
+    campaign = store.campaign(check.campaign)
+    source = campaign.source.where_it_is_now()
+    with contextlib.chdir(source.folder):
+        loaded = load(source)
+    numbers = {test.id: number for number, test in enumerate(loaded.suite.tests)}
+    if check.test.id not in numbers:
+        raise InputError(f"The suite no longer has the relation {check.test.name}.")
+    options, tape = campaign.options, None
+    if options.mode in ("capture", "replay"):
+        shelf = TapeShelf(store.folder, campaign.suite)
+        own = store.tape(campaign.id, check.group.position)
+        name = f"of campaign {campaign.id}"
+        tape = shelf.unpack(check.group.id, own, name) if own else shelf.read(check.group.id)
+        # A check that found the world down has taped nothing that could be replayed.
+        if check.result.outcome not in ("broken", "skipped") and "replay" in loaded.suite.modes:
+            options = dataclasses.replace(options, mode="replay", extend=False)
+    with open_crew(loaded, options, placement) as supervisor:
+        yield Replayer(check, loaded, supervisor, numbers[check.test.id], tape)

@@ -1,0 +1,57 @@
+"""Finding the campaign that `--resume` continues."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from orchestrator.store.reading import Store
+from orchestrator.store.records import CampaignRecord
+from orchestrator.store.writing import is_being_written
+from orchestrator.suites.loading import display_name
+from orchestrator.suites.source import SuiteSource
+from simulators.errors import InputError
+
+
+def unfinished_campaign(store: Store, source: SuiteSource) -> CampaignRecord | None:
+    """The suite's last unfinished campaign that no live process is running."""
+    query = "SELECT id FROM campaigns WHERE spec = ? AND status != 'finished' ORDER BY id DESC"
+    numbers = [number for (number,) in store.connection.execute(query, (source.spec,))]
+    idle = [number for number in numbers if not is_being_written(store, number)]
+    if numbers and not idle:
+        raise InputError(f"Campaign {numbers[0]} is still running, in another process.")
+    return store.campaign(idle[0]) if idle else None
+
+
+def require_unfinished(store: Store, source: SuiteSource) -> CampaignRecord:
+    campaign = unfinished_campaign(store, source)
+    if campaign is None:
+        raise InputError(
+            f"There is nothing to resume: {store.folder} has no unfinished campaign "
+            f"of {display_name(source)}."
+        )
+    return campaign
+
+
+def source_to_resume(
+    campaign: CampaignRecord, source: SuiteSource, given: Mapping[str, Any]
+) -> SuiteSource:
+    """The stored source. Options and settings may be given again, but only as they were."""
+    for name, value in given.items():
+        stored = getattr(campaign.options, name)
+        if value != stored and not (name == "cases" and _covers_list(value, campaign)):
+            flag = "-k" if name == "keyword" else f"--{name.replace('_', '-')}"
+            raise InputError(
+                f"Campaign {campaign.id} ran with {flag} {stored}, and cannot be resumed "
+                f"with {value}. Leave the flag out."
+            )
+    if source.settings and source.settings != campaign.source.settings:
+        raise InputError(
+            f"Campaign {campaign.id} cannot be resumed: the suite's settings have changed from "
+            f"{dict(campaign.source.settings)}. Leave --set out."
+        )
+    return dataclasses.replace(campaign.source, pickled=source.pickled)
+
+
+def _covers_list(cases: int, campaign: CampaignRecord) -> bool:
+    """`--cases` beyond the end of a suite's list was stored as the list's length."""
+    return bool(campaign.notes.get("all_cases")) and cases >= (campaign.options.cases or 0)

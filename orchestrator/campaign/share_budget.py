@@ -1,0 +1,79 @@
+"""Spending a budget that is a share of the whole suite's cost."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs
+from orchestrator.campaign.work import Choice, Work
+from orchestrator.planning.pairs import GroupPlan
+from orchestrator.planning.prices import Indexes, PriceList
+from simulators.errors import InputError
+
+
+def spend_share(work: Work, share: float) -> None:
+    """The selection depends on the suite and the seed alone, so a resume continues with it."""
+    writer = work.books.writer
+    if "selection" not in work.notes:
+        writer.add_choices(_choose_share(work, share))
+        writer.update(notes=work.notes)
+        writer.commit()
+    choices = writer.store.choices(writer.campaign)
+    failed = work.past_failures()
+    choices.sort(key=lambda choice: choice[0] not in failed)
+    checks = sum(len(work.ledger.open_tests(*choice)) for choice in choices)
+    work.goal = work.ledger.judged + checks
+    work.judge(choices, checks=checks)
+
+
+def price_all(work: Work) -> PriceList:
+    """Every group's plan, listed in the order of the groups whatever the workers' order."""
+    prices, early = PriceList(work.suite), {}
+
+    def receive(position: int, plan: GroupPlan) -> None:
+        early[position] = plan
+        while len(prices.groups) in early:
+            prices.add(len(prices.groups), early.pop(len(prices.groups)))
+
+    work.plan(range(work.ledger.cases), receive)
+    return prices
+
+
+def _choose_share(work: Work, share: float) -> list[Choice]:
+    prices = price_all(work)
+    pairs: Indexes = np.arange(len(prices))
+    if not len(prices):
+        work.notes["selection"] = {"pairs": 0, "of": 0, "cost": 0.0, "total": 0.0}
+        return list(prices.free.items())
+    problem = prices.problem()
+    if share * problem.total_cost < (cheapest := problem.cost_alone.min()):
+        raise InputError(
+            f"A budget of {share * 100:g}% buys no check: the cheapest costs "
+            f"{cheapest / problem.total_cost:.2%} of the suite. Raise --budget or --cases."
+        )
+    # One pair of each relation runs first, to measure the runs that no plan can foresee.
+    draft = select_pairs(work, problem, share * problem.total_cost, seconds=0.0, selector="default")
+    pilot = np.array(list({prices.label_of(p): p for p in reversed(draft)}.values())[::-1])
+    counts = RunCounts()
+    pilot_choices = list(choices_for(prices, prices.by_group(pilot).items()))
+    work.judge(pilot_choices, more_later=True, watch=counts.watch)
+    counts.read_stored(work, pilot_choices)
+    counts.teach(prices, pilot)
+
+    work.phase = "selecting"
+    total, spent = prices.problem().total_cost, prices.problem(pilot).total_cost
+    rest = np.setdiff1d(pairs, pilot)
+    chosen = pilot
+    if len(rest):
+        problem = prices.problem(rest, paid=prices.by_group(pilot))
+        if share * total - spent >= problem.cost_alone.min():
+            chosen = np.append(pilot, rest[select_pairs(work, problem, share * total - spent)])
+    cost = prices.problem(chosen).total_cost
+    work.notes["selection"] = {"pairs": len(chosen), "of": len(pairs), "cost": cost, "total": total}
+    grouped = prices.by_group(chosen)
+    return [*choices_for(prices, grouped.items()), *_free_choices(prices, grouped)]
+
+
+def _free_choices(prices: PriceList, taken: Iterable[int]) -> Iterator[Choice]:
+    taken = set(taken)
+    return (choice for choice in prices.free.items() if choice[0] not in taken)

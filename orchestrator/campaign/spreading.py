@@ -1,0 +1,79 @@
+"""Using all workers on fewer groups than there are workers.
+
+The planned runs of a few checks at a time are spread over the workers, and those checks are then
+judged from the results. The verdicts are the same, since a run depends only on its request.
+"""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+
+from orchestrator.planning.pairs import GroupPlan
+from orchestrator.workers.messages import Keep, Purpose, Report, Task
+from orchestrator.workers.supervisor import Receiver, Supervisor
+from relations.runs import Request
+
+WAVE_RUNS_PER_WORKER = 8
+
+
+class _Spread:
+    """One group's progress."""
+
+    def __init__(self, task: Task, plan: GroupPlan) -> None:
+        self.task = task
+        self.known = dict(task.known or {})
+        self.tape = task.tape
+        self.waiting = deque(task.items)
+        self._requests = plan.requests
+
+    def next_wave(self, size: int) -> tuple[tuple[int, ...], list[Request]]:
+        items: list[int] = []
+        requests: dict[bytes, Request] = {}
+        while self.waiting and len(requests) < size:
+            items.append(self.waiting.popleft())
+            for request in self._requests.get(items[-1], ()):
+                # A run that uses the tape must stay with the group's other runs.
+                if request.key not in self.known and request.mode in ("offline", "synthetic"):
+                    requests[request.key] = request
+        return tuple(items), list(requests.values())
+
+
+def judge_spread(
+    supervisor: Supervisor, tasks: Sequence[Task], plans: Mapping[int, GroupPlan], receive: Receiver
+) -> None:
+    groups = {task.group: _Spread(task, plans[task.group]) for task in tasks}
+
+    def learn(task: Task, report: Report) -> None:
+        result = report.answers[0]
+        if result.fault is None or result.fault.kind != "worker":
+            groups[task.group].known[task.requests[0].key] = result
+
+    def judged(task: Task, report: Report) -> None:
+        group = groups[task.group]
+        for request, result, _ in report.runs:
+            if result.output or result.fault:
+                group.known[request.key] = result
+        if report.taped:
+            group.tape = {**(group.tape or {}), **report.taped}
+        healthy = all(r.outcome in ("pass", "inapplicable") for r in report.answers.values())
+        dispensable = healthy and group.task.keep is Keep.FAILURES
+        receive(task, report._replace(runs=[]) if dispensable else report)
+
+    while unfinished := [group for group in groups.values() if group.waiting]:
+        size = max(1, WAVE_RUNS_PER_WORKER * supervisor.wanted_workers() // len(unfinished))
+        waves = [(group, *group.next_wave(size)) for group in unfinished]
+        runs = [
+            Task(
+                group.task.group, b"", group.task.seed, (0,), Purpose.SIMULATE, requests=(request,)
+            )
+            for group, _, requests in waves
+            for request in requests
+        ]
+        supervisor.run(runs, learn, items=len(runs))
+        # All runs come back, for the sake of those that were not planned.
+        checks = [
+            group.task._replace(
+                items=items, known=dict(group.known), tape=group.tape, keep=Keep.ALL
+            )
+            for group, items, _ in waves
+        ]
+        supervisor.run(checks, judged)

@@ -1,0 +1,189 @@
+"""The steps from which a campaign is made: planning groups and judging checks, on its workers."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from orchestrator.campaign.books import Books
+from orchestrator.campaign.spreading import judge_spread
+from orchestrator.options import Options
+from orchestrator.planning.pairs import GroupPlan, Pair, Price, price_case
+from orchestrator.workers.messages import Keep, Purpose, Report, Task
+from orchestrator.workers.supervisor import Receiver, Supervisor
+from relations.suite import Suite
+from simulators.errors import InputError
+
+SURVEYED_CASES = 8
+WINDOW_GROUPS, WINDOW_SECONDS = 2048, 0.1
+"""Cases are made, and sorted by cost, this many or for this long at a time."""
+PAST_FAILURES = 200
+
+Choice = tuple[int, Sequence[int]]
+"""A group's position, and tests to judge on it."""
+
+_KEEP = {"failures": Keep.FAILURES, "sources": Keep.SOURCE, "all": Keep.ALL}
+
+
+def never() -> bool:
+    return False
+
+
+class Work:
+    def __init__(
+        self,
+        suite: Suite,
+        options: Options,
+        tests: tuple[int, ...],
+        books: Books,
+        supervisor: Supervisor,
+        notes: dict[str, Any],
+    ) -> None:
+        self.suite = suite
+        self.options = options
+        self.tests = tests
+        self.books = books
+        self.ledger = books.ledger
+        self.supervisor = supervisor
+        self.notes = notes
+        self.phase = "planning"
+        self.goal = self.ledger.cases * len(tests)
+        """How many checks will have been judged at the end, as far as is known."""
+        self._significance: tuple[float, ...] = ()
+
+    def survey(self) -> None:
+        """Divides the false-alarm rate among the checks that sample, before filters and budgets."""
+        every_test = tuple(range(len(self.suite.tests)))
+        sampling: set[int] = set()
+        first = range(min(SURVEYED_CASES, self.ledger.cases))
+        self.plan(first, lambda _, plan: sampling.update(plan.sampling), tests=every_test)
+        per_case = self.options.false_alarms / self.ledger.cases
+        # A test that is not seen to sample may yet do so, and then gets the least share.
+        self._significance = tuple(
+            per_case / len(sampling if test in sampling else every_test) for test in every_test
+        )
+        self.books.writer.set_significance(self._significance)
+
+    def plan(
+        self,
+        positions: Iterable[int],
+        receive: Callable[[int, GroupPlan], None],
+        *,
+        tests: Sequence[int] | None = None,
+        requests: bool = False,
+        enough: Callable[[], bool] = never,
+    ) -> None:
+        """Has the workers plan groups. The plans come in any order."""
+        planned = tuple(self.tests if tests is None else tests)
+
+        def task(position: int) -> Task:
+            group = self.books.group(position)
+            blank = Task(position, group.case, group.seed, (0,), Purpose.PLAN)
+            return blank._replace(tests=planned, with_requests=requests)
+
+        def on_report(task: Task, report: Report) -> None:
+            plan = report.answers[0] or self._guessed_plan(task)
+            if plan.error:
+                raise InputError(plan.error)
+            receive(task.group, plan)
+
+        self.supervisor.run(map(task, positions), on_report, enough=enough)
+
+    def judge(
+        self,
+        choices: Iterable[Choice],
+        *,
+        checks: float = math.inf,
+        more_later: bool = False,
+        watch: Receiver | None = None,
+        enough: Callable[[], bool] = never,
+    ) -> None:
+        """Judges those of the chosen checks that have no outcome yet. With `more_later`, source
+        runs are kept for the group's other checks."""
+        self.phase = "running"
+        self.books.writer.commit_if_possible()  # Runs that were kept are read from the store.
+        keep = max(_KEEP[self.options.keep], Keep.SOURCE if more_later else Keep.FAILURES)
+
+        def receive(task: Task, report: Report) -> None:
+            self.books.record(task, report)
+            if watch:
+                watch(task, report)
+
+        tasks = (task for choice in choices if (task := self._task(*choice, keep)))
+        first = list(itertools.islice(tasks, self.supervisor.wanted_workers()))
+        divisible = self.options.repeats == 1 and self.options.mode in ("offline", "synthetic")
+        if len(first) < self.supervisor.wanted_workers() and divisible:
+            plans: dict[int, GroupPlan] = {}
+            tests = sorted({test for task in first for test in task.items})
+            self.plan([task.group for task in first], plans.__setitem__, tests=tests, requests=True)
+            judge_spread(self.supervisor, first, plans, receive)
+        else:
+            self.supervisor.run(itertools.chain(first, tasks), receive, items=checks, enough=enough)
+
+    def whole_groups(self, first: Sequence[int] = ()) -> Iterator[Choice]:
+        """Every group with all its tests: those in `first`, and then long ones before short."""
+        yield from ((position, self.tests) for position in first)
+        taken = set(first)
+        positions = (p for p in range(self.ledger.cases) if p not in taken)
+        while window := self._window(positions):
+            yield from ((position, self.tests) for position in window)
+
+    def past_failures(self) -> dict[int, list[int]]:
+        """The checks of this campaign that failed in the suite's last one, by group position."""
+        store, own = self.books.writer.store, self.books.writer.campaign
+        earlier = (c for c in store.campaigns(self.suite.name) if c.id < own and c.digest)
+        last = next(earlier, None)
+        if last is None or last.options.seed != self.options.seed:
+            return {}
+        numbers = {self.suite.tests[number].id: number for number in self.tests}
+        failed = store.troubles(last.id, PAST_FAILURES, ("fail", "flaky"))
+        # The same seed makes the same cases, so they need not be looked for much further.
+        reach = max((check.group.position for check in failed), default=-1) + 1
+        if not callable(self.suite.cases) and failed:
+            reach = max(reach, min(self.ledger.cases, WINDOW_GROUPS))
+        wanted = {check.group.id for check in failed}
+        groups = map(self.books.group, range(min(reach, self.ledger.cases)))
+        positions = {group.id: group.position for group in groups if group.id in wanted}
+        failures: dict[int, list[int]] = {}
+        for check in failed:
+            if check.group.id in positions and check.test.id in numbers:
+                failures.setdefault(positions[check.group.id], []).append(numbers[check.test.id])
+        return failures
+
+    def _window(self, positions: Iterator[int]) -> list[int]:
+        if self.suite.cost is None:
+            return list(itertools.islice(positions, 1))
+        costs = {}
+        ends = time.monotonic() + WINDOW_SECONDS
+        for position in itertools.islice(positions, WINDOW_GROUPS):
+            costs[position] = price_case(self.suite, self.books.group(position).case).cost
+            if time.monotonic() > ends:
+                break
+        return sorted(costs, key=lambda position: -costs[position])
+
+    def _task(self, position: int, tests: Sequence[int], keep: Keep) -> Task | None:
+        if position < self.ledger.drawn:
+            tests = self.ledger.open_tests(position, tests)
+        if not tests:
+            return None
+        group = self.books.group(position)
+        known, tape = self.books.known_runs(group) or None, self.books.tape(group)
+        significance = self._significance
+        return Task(
+            position,
+            group.case,
+            group.seed,
+            tuple(tests),
+            Purpose.JUDGE,
+            significance,
+            keep,
+            known,
+            tape,
+        )
+
+    def _guessed_plan(self, task: Task) -> GroupPlan:
+        """For a group whose planning hung or died. Judging will say which relation did it."""
+        price = price_case(self.suite, task.case)
+        pairs = [Pair((test,), Price(1, price.cost, price.features), 2) for test in task.tests]
+        return GroupPlan(price, price, pairs, (), (), {})

@@ -1,0 +1,66 @@
+"""The `simorph` command: its commands, and how errors reach the user."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import commands
+from orchestrator.interrupts import interrupt_on_signals
+from orchestrator.reports.text import printable
+from selection.errors import SelectionError
+from simulators.errors import InputError, OutOfOrder
+
+_FIRST = ("run", "show", "replay", "export")
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """With the name of a command, only that one is loaded."""
+    app = typer.Typer(
+        name="simorph",
+        help="Metamorphic testing of simulators, on local cores or a Ray cluster.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_global_options)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [only] if only in names else dict.fromkeys([*_FIRST, *names]):
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"simorph {version('simorph')}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    interrupt_on_signals()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        build_app(sys.argv[1].replace("-", "_") if sys.argv[1:] else None)(prog_name="simorph")
+    except (InputError, SelectionError, OutOfOrder) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(3 if isinstance(error, OutOfOrder) else 2)
+    except Exception:
+        import traceback
+
+        # Python's own status 1 would say that a check has failed.
+        traceback.print_exc()
+        sys.exit(3)

@@ -1,0 +1,36 @@
+"""How a command that ran a campaign ends."""
+
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+import typer
+
+from orchestrator.campaign.course import Ending
+from orchestrator.cli.output import print_json, writing
+from orchestrator.reports.junit import write_junit
+from orchestrator.reports.summary import INTERRUPTED, campaign_json, exit_status
+from orchestrator.reports.terminal import make_console, print_campaign
+from orchestrator.store.reading import Store
+
+
+def conclude(
+    store: Store,
+    ending: Ending,
+    stdout: IO[str],
+    *,
+    as_json: bool,
+    junit: Path | None = None,
+    **more_json: Any,
+) -> NoReturn:
+    """Reports the campaign, and exits with its status."""
+    campaign = ending.campaign
+    if junit is not None:
+        with writing(junit):
+            write_junit(store, campaign, junit)
+    if as_json:
+        own = {"runs": ending.runs, "seconds": round(ending.seconds, 3)}
+        print_json(campaign_json(store, campaign) | own | more_json, stdout)
+    else:
+        print_campaign(make_console(stdout), store, campaign)
+    finished = campaign.status == "finished"
+    raise typer.Exit(exit_status(campaign.counts) if finished else INTERRUPTED)

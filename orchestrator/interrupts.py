@@ -1,0 +1,29 @@
+"""Ctrl-C and SIGTERM."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def interrupt_on_signals() -> None:
+    """SIGTERM ends a command as Ctrl-C does, and Ctrl-C works for a background job as well."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For a short clean-up, which a second Ctrl-C must not leave half done."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # A handler and not SIG_IGN, which child processes would inherit.
+    before = [signal.signal(number, lambda number, frame: None) for number in _SIGNALS]
+    try:
+        yield
+    finally:
+        for number, handler in zip(_SIGNALS, before, strict=True):
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

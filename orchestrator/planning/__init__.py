@@ -1,0 +1,1 @@
+"""From a suite to the tasks of a campaign: groups, prices and budgets."""

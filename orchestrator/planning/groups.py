@@ -1,0 +1,47 @@
+"""Groups: the source cases of a campaign, with their ids and seeds."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from orchestrator.suites.loading import user_errors
+from relations.suite import Suite
+from simulators.encoding import encode
+from simulators.errors import InputError, Unstorable
+from simulators.keys import content_key, key_of
+
+ID_SIZE = 7
+
+
+class Group(NamedTuple):
+    position: int
+    id: bytes
+    seed: int
+    case: bytes
+
+
+def check_id(group_id: bytes, test_id: str) -> str:
+    return f"{group_id.hex()}-{test_id}"
+
+
+def group_id(suite_name: str, case_key: bytes, seed: int) -> bytes:
+    return key_of("group", suite_name, case_key, seed)[:ID_SIZE]
+
+
+def draw_groups(suite: Suite, count: int, seed: int) -> Iterator[Group]:
+    """A case that comes again gets a new seed, so every group is a new experiment."""
+    seen: set[int] = set()
+    repeated: dict[bytes, int] = {}
+    with user_errors(f"The cases of suite {suite.name!r} cannot be made"):
+        for position, case in enumerate(suite.draw_cases(count, seed)):
+            try:
+                blob = encode(case)
+            except Unstorable as error:
+                raise InputError(
+                    f"Case {position + 1} of suite {suite.name!r} cannot be stored: {error}."
+                ) from None
+            key = content_key(blob)
+            if (short := int.from_bytes(key[:ID_SIZE])) in seen:
+                repeated[key] = repeated.get(key, 0) + 1
+            seen.add(short)
+            group_seed = int.from_bytes(key_of("seed", seed, key, repeated.get(key, 0))[:4])
+            yield Group(position, group_id(suite.name, key, group_seed), group_seed, blob)

@@ -1,0 +1,1 @@
+"""Campaigns and checks as people and other programs read them."""

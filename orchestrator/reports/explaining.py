@@ -1,0 +1,108 @@
+"""A check in words: how its runs' inputs differ, and where their outputs part."""
+
+import difflib
+import itertools
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.store.database import DEFAULT_STORE
+from orchestrator.store.records import Check
+from orchestrator.workers.messages import KeptRun
+from relations.difference import ABSENT, brief, child_path, differences
+from simulators.encoding import decode_plain
+
+_ALIGNED_ITEMS = 2000
+
+
+@dataclass(frozen=True)
+class RunStory:
+    """One run of a check, or the runs of one sample."""
+
+    label: str
+    changes: list[str]
+    """How its input differs from the source case."""
+    runs: list[KeptRun]
+
+
+def command_for(verb: str, check: Check, store: Path, *, latest: bool = True) -> str:
+    words = ["simorph", verb, check.id]
+    if not latest:
+        words += ["--campaign", str(check.campaign)]
+    if store != DEFAULT_STORE:
+        words += ["--store", str(store)]
+    return shlex.join(words)
+
+
+def tell_runs(check: Check, runs: Sequence[KeptRun], most_changes: int) -> list[RunStory]:
+    source = decode_plain(check.group.case)
+    alike: dict[tuple[Any, ...], list[KeptRun]] = {}
+    for run in runs:
+        _, case, seed, replica, system, mode = run.request
+        alike.setdefault((case, replica, system, mode, seed == check.group.seed), []).append(run)
+    stories: list[RunStory] = []
+    for (case, replica, system, mode, own_seed), members in alike.items():
+        found = list(itertools.islice(input_changes(source, decode_plain(case)), 1000))
+        changes = found[:most_changes]
+        if len(found) > most_changes:
+            changes.append(f"and {len(found) - most_changes} more")
+        is_source = not (changes or replica or system or stories)
+        if not own_seed:
+            many = len(members) > 1
+            changes.append(f"{len(members)} seeds" if many else f"seed {members[0].request.seed}")
+        changes += [f"replica {replica}"] if replica else []
+        changes += [f"system {system}"] if system else []
+        changes += [f"mode {mode}"] if mode != runs[0].request.mode else []
+        stories.append(RunStory("source" if is_source else "follow-up", changes, members))
+    return stories
+
+
+def input_changes(before: Any, after: Any, path: str = "") -> Iterator[str]:
+    """Like `differences`, but an item put into a list is one change, not a shift of the rest."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in [*before, *(key for key in after if key not in before)]:
+            below = child_path(path, key)
+            yield from input_changes(before.get(key, ABSENT), after.get(key, ABSENT), below)
+    elif isinstance(before, list) and isinstance(after, list):
+        yield from _list_changes(before, after, path)
+    elif before is ABSENT:
+        yield f"{path} added: {brief(after)}"
+    elif after is ABSENT:
+        yield f"{path} removed: {brief(before)}"
+    elif repr(before) != repr(after):
+        yield f"{path or 'case'}: {brief(before)} → {brief(after)}"
+
+
+def first_divergence(first: KeptRun, second: KeptRun, most: int) -> list[str]:
+    """For each part of two outputs that differs, the first point at which it does."""
+    if first.result.output is None or second.result.output is None:
+        return []
+    left, right = decode_plain(first.result.output), decode_plain(second.result.output)
+    parts = [("", left, right)]
+    if isinstance(left, dict) and isinstance(right, dict):
+        keys = [*left, *(key for key in right if key not in left)]
+        parts = [(child_path("", k), left.get(k, ABSENT), right.get(k, ABSENT)) for k in keys]
+    firsts = (next(differences(a, b, _same_number, path), None) for path, a, b in parts)
+    lines = [f"{d.path or 'output'}: {brief(d.left)} → {brief(d.right)}" for d in firsts if d]
+    return lines[:most]
+
+
+def _same_number(left: Any, right: Any) -> bool:
+    return bool(left == right or (left != left and right != right))
+
+
+def _list_changes(before: list[Any], after: list[Any], path: str) -> Iterator[str]:
+    blocks: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
+    if len(before) != len(after) and max(len(before), len(after)) <= _ALIGNED_ITEMS:
+        texts = list(map(repr, before)), list(map(repr, after))
+        blocks = difflib.SequenceMatcher(None, *texts, autojunk=False).get_opcodes()
+    for tag, start, end, new_start, new_end in blocks:
+        if tag != "equal":
+            pairs = itertools.zip_longest(
+                before[start:end], after[new_start:new_end], fillvalue=ABSENT
+            )
+            for offset, (old, new) in enumerate(pairs):
+                index = (start if new is ABSENT else new_start) + offset
+                yield from input_changes(old, new, f"{path}[{index}]")

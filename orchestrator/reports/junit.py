@@ -1,0 +1,63 @@
+"""JUnit XML: one test case per check, written as a stream."""
+
+from pathlib import Path
+from xml.sax.saxutils import escape, quoteattr
+
+from orchestrator.reports.explaining import command_for, tell_runs
+from orchestrator.reports.text import printable
+from orchestrator.store.reading import Store
+from orchestrator.store.records import CampaignRecord, Check
+from relations.difference import brief
+from simulators.encoding import decode_plain
+
+_ELEMENTS = {"fail": "failure", "flaky": "failure", "broken": "error"}
+_EXPLAINED_CHECKS = 1000
+
+
+def write_junit(store: Store, campaign: CampaignRecord, file: Path) -> None:
+    counts = campaign.counts
+    tests = store.group_count(campaign.id) * len(store.tests(campaign.id))
+    failures = counts["fail"] + counts["flaky"]
+    totals = _attributes(
+        name=campaign.suite,
+        tests=tests,
+        failures=failures,
+        errors=counts["broken"],
+        skipped=tests - failures - counts["broken"] - counts["pass"],
+        time=f"{campaign.seconds:.3f}",
+    )
+    explained = 0
+    with file.open("w", encoding="utf-8") as xml:
+        xml.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {totals}>\n')
+        xml.write(f"<testsuite {totals}>\n")
+        for check in store.checks(campaign.id):
+            explained += check.result.outcome in _ELEMENTS
+            xml.write(_test_case(store, campaign, check, explained <= _EXPLAINED_CHECKS))
+        xml.write("</testsuite>\n</testsuites>\n")
+
+
+def _test_case(store: Store, campaign: CampaignRecord, check: Check, explain: bool) -> str:
+    outcome = check.result.outcome
+    attributes = _attributes(
+        classname=f"{campaign.suite}.{check.test.name}",
+        name=f"{check.test.name}[{check.id}]",
+        time=f"{check.result.seconds:.6f}",
+    )
+    if outcome == "pass":
+        return f"<testcase {attributes}/>\n"
+    reason = check.evidence.message.partition("\n")[0]
+    if outcome not in _ELEMENTS:
+        message = f"inapplicable: {reason}" if outcome == "inapplicable" else "not run"
+        return f"<testcase {attributes}><skipped {_attributes(message=message)}/></testcase>\n"
+    lines = [check.evidence.message, f"case: {brief(decode_plain(check.group.case))}"]
+    for story in tell_runs(check, store.runs_of(check), 10) if explain else ():
+        lines += [f"{story.label}: {change}" for change in story.changes]
+    lines.append(command_for("replay", check, store.folder))
+    kind = "flaky" if outcome == "flaky" else check.result.kind
+    element, text = _ELEMENTS[outcome], escape(printable("\n".join(lines)))
+    inner = f"<{element} {_attributes(type=kind, message=reason)}>{text}</{element}>"
+    return f"<testcase {attributes}>{inner}</testcase>\n"
+
+
+def _attributes(**values: object) -> str:
+    return " ".join(f"{name}={quoteattr(printable(str(value)))}" for name, value in values.items())

@@ -1,0 +1,91 @@
+"""Progress on standard error: a live bar on a terminal, and plain lines in a log."""
+
+import os
+import sys
+
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
+
+from orchestrator.campaign.observing import Observer, Snapshot
+from orchestrator.quantities import counted, format_seconds
+from orchestrator.reports.terminal import counts_text, make_console
+from orchestrator.reports.text import printable
+from orchestrator.store.records import CampaignRecord
+from relations.verdict import OUTCOMES
+
+LINE_SECONDS = (5.0, 60.0)
+"""Lines in a log come ever more slowly, within this range."""
+SHOWN_INCIDENTS = 20
+
+
+def progress_display() -> Observer:
+    live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+    return LiveBar() if live else PlainLines()
+
+
+class PlainLines(Observer):
+    def __init__(self) -> None:
+        self._console = make_console(sys.stderr)
+        self._next_line = LINE_SECONDS[0]
+        self._incidents = 0
+
+    def begin(self, campaign: CampaignRecord) -> None:
+        options, checks = campaign.options, sum(campaign.counts.values())
+        judged = checks - campaign.counts["skipped"]
+        size = f"{counted(checks, 'check')} on {counted(options.cases or 0, 'case')}"
+        budget = f", budget {options.budget}" if options.budget else ""
+        resumed = f", {judged:,} judged already" if judged else ""
+        self._say(f"Campaign {campaign.id} of {campaign.suite}: {size}{budget}{resumed}")
+
+    def progress(self, snapshot: Snapshot) -> None:
+        if snapshot.seconds >= self._next_line:
+            pause = min(max(snapshot.seconds / 4, LINE_SECONDS[0]), LINE_SECONDS[1])
+            self._next_line = snapshot.seconds + pause
+            self._say(f"{format_seconds(snapshot.seconds):>7}  {_status(snapshot)}")
+
+    def incident(self, description: str) -> None:
+        self._incidents += 1
+        if self._incidents <= SHOWN_INCIDENTS:
+            self._say(f"note: {description.splitlines()[0]}")
+
+    def store_trouble(self, cause: str | None) -> None:
+        waiting = f"note: the store takes no commits ({cause}); results wait in memory"
+        self._say(waiting if cause else "note: the store takes commits again")
+
+    def _say(self, line: str) -> None:
+        self._console.print(printable(line), soft_wrap=True)
+
+
+class LiveBar(PlainLines):
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar = Progress(
+            BarColumn(bar_width=20),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            auto_refresh=False,
+        )
+        self._task: TaskID = self._bar.add_task("starting workers", total=None)
+
+    def begin(self, campaign: CampaignRecord) -> None:
+        super().begin(campaign)
+        self._bar.start()
+
+    def progress(self, snapshot: Snapshot) -> None:
+        done = snapshot.judged / max(1, snapshot.goal)
+        if snapshot.budget_seconds:
+            done = max(done, snapshot.seconds / snapshot.budget_seconds)
+        text = f"{format_seconds(snapshot.seconds)}  {_status(snapshot)}"
+        self._bar.update(self._task, total=1.0, completed=done, description=text, refresh=True)
+
+    def end(self) -> None:
+        self._bar.stop()
+
+
+def _status(snapshot: Snapshot) -> str:
+    if not snapshot.workers:
+        return "waiting for workers"
+    if not snapshot.judged:
+        return snapshot.phase
+    counts = counts_text(snapshot.counts, OUTCOMES[:-1]).plain
+    return f"{snapshot.judged:,}/{snapshot.goal:,} checks: {counts}"

@@ -1,0 +1,104 @@
+"""A campaign and its checks as JSON, and its exit status."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from orchestrator.reports.explaining import command_for, tell_runs
+from orchestrator.reports.text import json_ready
+from orchestrator.store.ledger import Ledger
+from orchestrator.store.reading import Store
+from orchestrator.store.records import CampaignRecord, Check
+from orchestrator.workers.messages import KeptRun
+from simulators.encoding import decode_plain
+
+LISTED_CHECKS = 100
+PASSED, FAILED, BAD_INPUT, BROKEN, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def exit_status(counts: Mapping[str, int]) -> int:
+    if counts.get("fail") or counts.get("flaky"):
+        return FAILED
+    return BROKEN if counts.get("broken") or not counts.get("pass") else PASSED
+
+
+def headline_json(campaign: CampaignRecord) -> dict[str, Any]:
+    return {
+        "campaign": campaign.id,
+        "suite": campaign.suite,
+        "status": campaign.status,
+        "mode": campaign.options.mode,
+        "seed": campaign.options.seed,
+        "budget": campaign.options.budget,
+        "counts": dict(campaign.counts),
+        "runs": campaign.runs,
+        "seconds": round(campaign.seconds, 3),
+        "busy_seconds": round(campaign.busy_seconds, 3),
+        "workers": campaign.notes.get("workers", 0),
+        "started": campaign.started,
+    }
+
+
+def campaign_json(store: Store, campaign: CampaignRecord) -> dict[str, Any]:
+    def listed(*outcomes: str) -> list[dict[str, Any]]:
+        checks = store.troubles(campaign.id, LISTED_CHECKS, outcomes)
+        return [check_json(check, store.folder) for check in checks]
+
+    tallies = store.tallies(campaign)
+    digest = campaign.digest if campaign.status != "running" else None
+    summary = {
+        **headline_json(campaign),
+        "digest": digest or Ledger(store, campaign.id, campaign.options.cases or 0).digest(),
+        "relations": {
+            tally.name: {**tally.counts, "least_margin": tally.least_margin} for tally in tallies
+        },
+        "failures": listed("fail", "flaky"),
+        "broken": listed("broken"),
+        "incidents": campaign.notes.get("incidents", {}),
+        "selection": campaign.notes.get("selection"),
+    }
+    ready: dict[str, Any] = json_ready(summary)
+    return ready
+
+
+def check_json(check: Check, store: Path, runs: Sequence[KeptRun] | None = None) -> dict[str, Any]:
+    evidence = check.evidence
+    described = {
+        "check": check.id,
+        "campaign": check.campaign,
+        "relation": check.test.name,
+        "variant": check.test.variant,
+        "outcome": check.result.outcome,
+        "kind": check.result.kind,
+        "message": evidence.message,
+        "observed": evidence.observed,
+        "bound": evidence.bound,
+        "margin": check.result.margin,
+        "details": evidence.details or {},
+        "seed": check.group.seed,
+        "case": decode_plain(check.group.case),
+        "replay": command_for("replay", check, store),
+    }
+    if runs is not None:
+        described["runs"] = [
+            _run_json(run, story.changes)
+            for story in tell_runs(check, runs, LISTED_CHECKS)
+            for run in story.runs
+        ]
+    ready: dict[str, Any] = json_ready(described)
+    return ready
+
+
+def _run_json(run: KeptRun, changes: list[str]) -> dict[str, Any]:
+    request, result, _ = run
+    return {
+        "case": decode_plain(request.case),
+        "changes": changes,
+        "seed": request.seed,
+        "replica": request.replica,
+        "system": request.system,
+        "mode": request.mode,
+        "output": result.output and decode_plain(result.output),
+        "error": result.fault and result.fault.message,
+        "seconds": result.seconds,
+    }

@@ -1,0 +1,1 @@
+"""The SQLite store of campaigns, and the tapes beside it."""

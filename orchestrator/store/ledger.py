@@ -1,0 +1,80 @@
+"""Which checks have which outcome, in one byte each."""
+
+import hashlib
+import operator
+from collections.abc import Iterable
+
+from orchestrator.planning.groups import ID_SIZE
+from orchestrator.store.reading import Store
+from relations.verdict import OUTCOMES
+
+_CODES = {outcome: code for code, outcome in enumerate(OUTCOMES)}
+_SKIPPED = _CODES["skipped"]
+
+
+class Ledger:
+    def __init__(self, store: Store, campaign: int, cases: int) -> None:
+        """Starts with what the store holds."""
+        tests = sorted(store.tests(campaign).values(), key=lambda test: test.id)
+        self.cases = cases
+        self.drawn = 0
+        self.counts = dict.fromkeys(OUTCOMES, 0) | {"skipped": cases * len(tests)}
+        self._test_ids = [test.id for test in tests]
+        self._columns = {test.number: column for column, test in enumerate(tests)}
+        self._width = len(tests)
+        self._blank = bytes([_SKIPPED]) * self._width
+        self._ids = bytearray()
+        self._outcomes = bytearray()
+        query = "SELECT id FROM groups WHERE campaign = ? ORDER BY position"
+        for (group_id,) in store.connection.execute(query, (campaign,)):
+            self.add_group(group_id)
+        query = "SELECT position, test, outcome FROM results WHERE campaign = ?"
+        for position, test, outcome in store.connection.execute(query, (campaign,)):
+            self.record(position, test, outcome)
+
+    @property
+    def judged(self) -> int:
+        return self.cases * self._width - self.counts["skipped"]
+
+    def add_group(self, group_id: bytes) -> None:
+        self._ids += group_id
+        self._outcomes += self._blank
+        self.drawn += 1
+
+    def group_id(self, position: int) -> bytes:
+        return bytes(self._ids[position * ID_SIZE : (position + 1) * ID_SIZE])
+
+    def record(self, position: int, test: int, outcome: str) -> bool:
+        """False if the check has an outcome already. That one stands."""
+        cell = position * self._width + self._columns[test]
+        if self._outcomes[cell] != _SKIPPED:
+            return False
+        self._outcomes[cell] = _CODES[outcome]
+        self.counts[outcome] += 1
+        self.counts["skipped"] -= 1
+        return True
+
+    def is_begun(self, position: int) -> bool:
+        return self._row(position) != self._blank
+
+    def open_tests(self, position: int, tests: Iterable[int]) -> tuple[int, ...]:
+        row = self._row(position)
+        if row == self._blank:
+            return tuple(tests)
+        return tuple(test for test in tests if row[self._columns[test]] == _SKIPPED)
+
+    def digest(self) -> str:
+        """SHA-256 of a line "ID OUTCOME" for each check, sorted. Cases that a wall-clock budget
+        left no time to make have no ids, and add one last line with their number."""
+        digest = hashlib.sha256()
+        endings = [[f"-{id} {outcome}\n" for outcome in OUTCOMES] for id in self._test_ids]
+        for position in sorted(range(self.drawn), key=self.group_id):
+            prefix = self.group_id(position).hex()
+            lines = map(operator.getitem, endings, self._row(position))
+            digest.update((prefix + prefix.join(lines)).encode())
+        if self.drawn < self.cases:
+            digest.update(f"{self.cases - self.drawn} cases skipped\n".encode())
+        return digest.hexdigest()
+
+    def _row(self, position: int) -> bytearray:
+        return self._outcomes[position * self._width : (position + 1) * self._width]

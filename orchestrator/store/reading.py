@@ -1,0 +1,215 @@
+"""Reading a store. Readers never block a campaign that is writing."""
+
+import itertools
+import json
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from orchestrator.options import Options
+from orchestrator.planning.groups import ID_SIZE, Group
+from orchestrator.store.database import connect
+from orchestrator.store.records import SKIPPED, CampaignRecord, Check, Tally, TestRecord
+from orchestrator.suites.fingerprint import Fingerprint
+from orchestrator.suites.source import SuiteSource
+from orchestrator.workers.messages import KeptRun, Result
+from relations.runs import Fault, Request, RunResult
+from relations.verdict import OUTCOMES
+from simulators.encoding import decode_plain
+from simulators.errors import InputError
+
+TROUBLES = ("fail", "flaky", "broken")
+_CAMPAIGN = (
+    "SELECT id, suite, status, started, finished, seconds, busy_seconds, runs, digest, "
+    "counts, options, source, fingerprint, notes FROM campaigns"
+)
+_RESULT = "outcome, kind, margin, seconds, run_count, evidence"
+_GROUP = "SELECT position, id, seed, source_case FROM groups WHERE campaign = ?"
+# The condition of the partial index, word for word, or SQLite will not use it.
+_TROUBLES = "results INDEXED BY troubles WHERE outcome NOT IN ('pass', 'inapplicable')"
+
+
+class Store:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.folder = folder
+        self.connection = connect(folder, create=create)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.connection.close()
+        if type(error) is sqlite3.DatabaseError:
+            raise InputError(f"The store in {self.folder} is damaged: {error}.") from None
+
+    def campaigns(self, suite: str | None = None) -> Iterator[CampaignRecord]:
+        """Newest first."""
+        where, arguments = ("", ()) if suite is None else ("WHERE suite = ?", (suite,))
+        ids = self._all(f"SELECT id FROM campaigns {where} ORDER BY id DESC", *arguments)
+        for (number,) in ids:
+            yield from map(_campaign, self._all(f"{_CAMPAIGN} WHERE id = ?", number))
+
+    def campaign(self, number: int | None = None) -> CampaignRecord:
+        """The campaign with this number, or the latest."""
+        if number is None:
+            rows = self._all(f"{_CAMPAIGN} ORDER BY id DESC LIMIT 1")
+        else:
+            rows = self._all(f"{_CAMPAIGN} WHERE id = ?", number) if abs(number) < 2**63 else []
+        if not rows:
+            which = "campaign" if number is None else f"campaign {number}"
+            raise InputError(f"The store in {self.folder} has no {which}.")
+        return _campaign(rows[0])
+
+    def tests(self, campaign: int) -> dict[int, TestRecord]:
+        rows = self._all(
+            "SELECT number, id, relation, name, variant, significance FROM tests "
+            "WHERE campaign = ? ORDER BY number",
+            campaign,
+        )
+        return {row[0]: TestRecord(*row) for row in rows}
+
+    def group(self, campaign: int, position: int) -> Group:
+        return Group(*self._all(f"{_GROUP} AND position = ?", campaign, position)[0])
+
+    def groups(self, campaign: int) -> Iterator[Group]:
+        rows = self.connection.execute(f"{_GROUP} ORDER BY position", (campaign,))
+        return itertools.starmap(Group, rows)
+
+    def group_count(self, campaign: int) -> int:
+        """How many cases were drawn."""
+        last = self._all("SELECT max(position) FROM groups WHERE campaign = ?", campaign)[0][0]
+        return 0 if last is None else int(last) + 1
+
+    def choices(self, campaign: int) -> list[tuple[int, list[int]]]:
+        """What a share budget selected: group positions with their tests, best first."""
+        query = "SELECT position, tests FROM choices WHERE campaign = ? ORDER BY rank"
+        return [(position, decode_plain(tests)) for position, tests in self._all(query, campaign)]
+
+    def checks(self, campaign: int) -> Iterator[Check]:
+        """Every check of the cases that were drawn, skipped ones too, a group at a time."""
+        tests = self.tests(campaign)
+        query = f"SELECT test, {_RESULT} FROM results WHERE campaign = ? AND position = ?"
+        for group in self.groups(campaign):
+            results = {row[0]: Result(*row[1:]) for row in self._all(query, campaign, group[0])}
+            for number, test in tests.items():
+                yield Check(campaign, group, test, results.get(number, SKIPPED))
+
+    def check(self, campaign: int, position: int, test: TestRecord) -> Check:
+        query = f"SELECT {_RESULT} FROM results WHERE campaign = ? AND position = ? AND test = ?"
+        rows = self._all(query, campaign, position, test.number)
+        result = Result(*rows[0]) if rows else SKIPPED
+        return Check(campaign, self.group(campaign, position), test, result)
+
+    def troubles(
+        self, campaign: int, limit: int, outcomes: Sequence[str] = TROUBLES
+    ) -> list[Check]:
+        """Checks with these outcomes: the first outcome first, and its tests taking turns."""
+        tests = self.tests(campaign)
+        query = (
+            f"SELECT position FROM {_TROUBLES} AND campaign = ? AND outcome = ? AND test = ? "
+            "ORDER BY position LIMIT ?"
+        )
+        found: list[Check] = []
+        for outcome in outcomes:
+            turns = [
+                (turn, test.variant, test.number, position)
+                for test in tests.values()
+                for turn, (position,) in enumerate(
+                    self._all(query, campaign, outcome, test.number, limit - len(found))
+                )
+            ]
+            for _, _, number, position in sorted(turns)[: limit - len(found)]:
+                found.append(self.check(campaign, position, tests[number]))
+        return found
+
+    def find_check(self, text: str, campaign: int | None = None) -> Check:
+        """The check with this id in the given campaign, or else in the latest that judged it."""
+        parts = re.fullmatch(rf"([0-9a-f]{{{2 * ID_SIZE}}})-([0-9a-f]{{8}})", text.strip().lower())
+        if parts is None:
+            raise InputError(
+                f"{text!r} is not a check's id, which is like 3fa2c19b7e04d6-91be07c2."
+            )
+        having = self._all(
+            "SELECT campaign, number FROM tests WHERE id = ? ORDER BY campaign DESC", parts[2]
+        )
+        skipped = None
+        for number, test in having:
+            if campaign not in (None, number):
+                continue
+            query = "SELECT position FROM groups WHERE campaign = ? AND id = ?"
+            for (position,) in self._all(query, number, bytes.fromhex(parts[1])):
+                check = self.check(number, position, self.tests(number)[test])
+                if check.result is not SKIPPED:
+                    return check
+                skipped = skipped or check
+        if skipped is None:
+            place = f"The store in {self.folder}" if campaign is None else f"Campaign {campaign}"
+            raise InputError(f"{place} has no check {text}.")
+        return skipped
+
+    def runs(self, campaign: int, position: int, repeat: int = 0) -> dict[bytes, KeptRun]:
+        """The runs of a group that were kept."""
+        rows = self._all(
+            "SELECT key, run_case, seed, replica, system, mode, output, fault, seconds, read_world "
+            "FROM runs WHERE campaign = ? AND position = ? AND repeat = ?",
+            campaign,
+            position,
+            repeat,
+        )
+        return {row[0]: KeptRun(Request(*row[:6]), _run_result(*row[6:]), repeat) for row in rows}
+
+    def runs_of(self, check: Check) -> list[KeptRun]:
+        """A check's runs in the order of their requests, as far as they were kept."""
+        kept = self.runs(check.campaign, check.group.position, check.evidence.repeat)
+        return [kept[key] for key in check.evidence.runs if key in kept]
+
+    def tape(self, campaign: int, position: int) -> bytes | None:
+        query = "SELECT tape FROM tapes WHERE campaign = ? AND position = ?"
+        rows = self._all(query, campaign, position)
+        return rows[0][0] if rows else None
+
+    def tallies(self, campaign: CampaignRecord) -> list[Tally]:
+        """By relation, in the suite's order."""
+        (stored,) = self._all("SELECT tallies FROM campaigns WHERE id = ?", campaign.id)[0]
+        if stored is None:
+            return self.count_tallies(campaign.id, campaign.options.cases or 0)
+        return [Tally(*tally) for tally in json.loads(stored)]
+
+    def count_tallies(self, campaign: int, cases: int) -> list[Tally]:
+        tests = self.tests(campaign)
+        tallies: dict[str, Tally] = {}
+        for test in tests.values():
+            empty = Tally(test.name, dict.fromkeys(OUTCOMES, 0), None, 0.0)
+            tallies.setdefault(test.name, empty).counts["skipped"] += cases
+        for number, outcome, count, margin, seconds in self._all(
+            "SELECT test, outcome, count(*), min(margin), sum(seconds) FROM results "
+            "WHERE campaign = ? GROUP BY test, outcome",
+            campaign,
+        ):
+            tally = tallies[tests[number].name]
+            tally.counts[outcome] += count
+            tally.counts["skipped"] -= count
+            margins = [value for value in (margin, tally.least_margin) if value is not None]
+            tallies[tally.name] = tally._replace(
+                least_margin=min(margins, default=None), seconds=tally.seconds + seconds
+            )
+        return list(tallies.values())
+
+    def _all(self, query: str, *arguments: Any) -> list[Any]:
+        return self.connection.execute(query, arguments).fetchall()
+
+
+def _campaign(row: Any) -> CampaignRecord:
+    counts, options, source, fingerprint, notes = map(json.loads, row[9:])
+    parts = Options.from_stored(options), SuiteSource.from_stored(source)
+    fields: list[Any] = [*row[:9], counts, *parts, Fingerprint(**fingerprint), notes]
+    return CampaignRecord(*fields)
+
+
+def _run_result(output: bytes | None, fault: bytes | None, seconds: float, world: int) -> RunResult:
+    return RunResult(output, Fault(*decode_plain(fault)) if fault else None, seconds, bool(world))

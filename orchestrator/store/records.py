@@ -1,0 +1,89 @@
+"""What is read from a store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from orchestrator.options import Options
+from orchestrator.planning.groups import Group, check_id
+from orchestrator.suites.fingerprint import Fingerprint
+from orchestrator.suites.source import SuiteSource
+from orchestrator.workers.messages import Result
+from simulators.encoding import decode_plain
+
+_KEY_SIZE = 16
+
+
+@dataclass(frozen=True)
+class CampaignRecord:
+    id: int
+    suite: str
+    status: str
+    started: float
+    finished: float | None
+    seconds: float
+    busy_seconds: float
+    runs: int
+    digest: str | None
+    counts: Mapping[str, int]
+    """All six outcomes. Until the campaign has finished, `skipped` includes what is still to do."""
+    options: Options
+    source: SuiteSource
+    fingerprint: Fingerprint
+    notes: Mapping[str, Any]
+    """workers, incidents, and what a budget selected."""
+
+
+class TestRecord(NamedTuple):
+    number: int
+    id: str
+    relation: str
+    name: str
+    variant: int
+    significance: float | None
+
+
+class Tally(NamedTuple):
+    """One relation's checks in one campaign."""
+
+    name: str
+    counts: dict[str, int]
+    least_margin: float | None
+    seconds: float
+
+
+class Evidence(NamedTuple):
+    message: str = ""
+    observed: Any = None
+    bound: Any = None
+    details: Mapping[str, Any] | None = None
+    runs: tuple[bytes, ...] = ()
+    repeat: int = 0
+
+
+SKIPPED = Result("skipped", None, None, 0.0, 0, b"")
+
+
+@dataclass(frozen=True)
+class Check:
+    campaign: int
+    group: Group
+    test: TestRecord
+    result: Result
+
+    @property
+    def id(self) -> str:
+        return check_id(self.group.id, self.test.id)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return evidence_of(self.result)
+
+
+def evidence_of(result: Result) -> Evidence:
+    if not result.evidence:
+        return Evidence()
+    message, observed, bound, details, keys, repeat = decode_plain(result.evidence)
+    runs = tuple(keys[start : start + _KEY_SIZE] for start in range(0, len(keys), _KEY_SIZE))
+    return Evidence(message, observed, bound, details, runs, repeat)

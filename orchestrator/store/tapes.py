@@ -1,0 +1,49 @@
+"""A suite's latest tapes: one file per group, which can be copied to another store."""
+
+import os
+import re
+from pathlib import Path
+
+from simulators.errors import InputError
+from simulators.tape import Entries, tape_from_bytes, tape_to_bytes
+
+
+def file_name(suite: str) -> str:
+    """A suite's name, made safe for a file."""
+    return re.sub(r"[^\w-]", "_", suite)[:100]
+
+
+class TapeShelf:
+    def __init__(self, store: Path, suite: str) -> None:
+        self.folder = store / "tapes" / file_name(suite)
+        self._suite = suite
+
+    def is_empty(self) -> bool:
+        return next(self.folder.glob("*.tape"), None) is None
+
+    def pack(self, group_id: bytes, entries: Entries) -> bytes:
+        return tape_to_bytes(self._owner(group_id), entries)
+
+    def unpack(self, group_id: bytes, data: bytes, name: str) -> Entries:
+        return tape_from_bytes(data, self._owner(group_id), name)
+
+    def read(self, group_id: bytes) -> Entries | None:
+        file = self._file(group_id)
+        try:
+            return self.unpack(group_id, file.read_bytes(), str(file))
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise InputError(f"The tape {file} cannot be read: {error.strerror}.") from None
+
+    def write(self, group_id: bytes, data: bytes) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        partial = self.folder / f".{os.getpid()}.partial"
+        partial.write_bytes(data)
+        partial.replace(self._file(group_id))
+
+    def _file(self, group_id: bytes) -> Path:
+        return self.folder / f"{group_id.hex()}.tape"
+
+    def _owner(self, group_id: bytes) -> str:
+        return f"group {group_id.hex()} of suite {self._suite!r}"

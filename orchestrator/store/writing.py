@@ -1,0 +1,207 @@
+"""Writing one campaign. Rows wait in memory and are committed in batches."""
+
+import contextlib
+import fcntl
+import json
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import IO, Any
+
+from orchestrator.options import Options
+from orchestrator.planning.groups import Group
+from orchestrator.store.database import CAMPAIGN_TABLES, transaction
+from orchestrator.store.reading import Store
+from orchestrator.suites.loaded import LoadedSuite
+from orchestrator.workers.messages import KeptRun, Result
+from relations.verdict import OUTCOMES
+from simulators.encoding import encode
+from simulators.errors import InputError, OutOfOrder
+
+COMMIT_SECONDS = 0.25
+PATIENCE_SECONDS = 300.0
+"""How long a store may stay locked or unwritable once the campaign has to wait for it."""
+BACKLOG_ROWS = 200_000
+"""With this many rows uncommitted, the campaign waits."""
+
+_GROUP = "INSERT OR IGNORE INTO groups VALUES (?, ?, ?, ?, ?)"
+_RESULT = "INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_RUN = (
+    "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+    "output = excluded.output, fault = excluded.fault, seconds = excluded.seconds, "
+    "read_world = excluded.read_world WHERE output IS NULL AND fault IS NULL"
+)
+
+
+class StoreUnwritable(OutOfOrder):
+    """The store stayed locked or unwritable. What was committed can be resumed."""
+
+
+def begin_campaign(
+    store: Store, loaded: LoadedSuite, options: Options, tests: Sequence[int]
+) -> "Writer":
+    counts = dict.fromkeys(OUTCOMES, 0) | {"skipped": (options.cases or 0) * len(tests)}
+    parts = (counts, vars(options), loaded.source.to_stored(), vars(loaded.fingerprint))
+    try:
+        with transaction(store.connection):
+            number = store.connection.execute(
+                "INSERT INTO campaigns (suite, spec, status, started, counts, options, source, "
+                "fingerprint) VALUES (?, ?, 'running', ?, ?, ?, ?, ?)",
+                (loaded.suite.name, loaded.source.spec, time.time(), *map(json.dumps, parts)),
+            ).lastrowid
+            assert number is not None
+            for index in tests:
+                test = loaded.suite.tests[index]
+                store.connection.execute(
+                    "INSERT INTO tests VALUES (?, ?, ?, ?, ?, ?, NULL)",
+                    (number, index, test.id, test.relation, test.name, test.variant),
+                )
+            return Writer(store, number)
+    except (sqlite3.OperationalError, OSError) as error:
+        raise InputError(f"The store in {store.folder} cannot be written: {error}.") from None
+
+
+def is_being_written(store: Store, campaign: int) -> bool:
+    """Whether a live process is running this campaign."""
+    try:
+        with (store.folder / "locks" / str(campaign)).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def delete_campaign(store: Store, campaign: int) -> None:
+    with transaction(store.connection):
+        for table in CAMPAIGN_TABLES:
+            store.connection.execute(f"DELETE FROM {table} WHERE campaign = ?", (campaign,))
+        store.connection.execute("DELETE FROM campaigns WHERE id = ?", (campaign,))
+
+
+class Writer:
+    """The only writer of its campaign. A lock, which dies with the process, sees to that."""
+
+    def __init__(self, store: Store, campaign: int) -> None:
+        self.store = store
+        self.campaign = campaign
+        self.on_trouble: Callable[[str | None], None] = lambda trouble: None
+        """Told why when the store stops taking commits, and None when it takes them again."""
+        self._lock_file = store.folder / "locks" / str(campaign)
+        self._lock = self._take_lock()
+        self._rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+        self._fields: dict[str, Any] = {}
+        self._fresh_groups: dict[int, Group] = {}
+        self._tapes: dict[int, bytes] = {}
+        self._tried_at = time.monotonic()
+        self._trouble: str | None = None
+
+    def add_group(self, group: Group) -> None:
+        self._fresh_groups[group.position] = group
+
+    def group(self, position: int) -> Group:
+        return self._fresh_groups.get(position) or self.store.group(self.campaign, position)
+
+    def add_result(self, position: int, test: int, result: Result) -> None:
+        self._rows[_RESULT].append((self.campaign, position, test, *result))
+
+    def add_runs(self, position: int, runs: Iterable[KeptRun]) -> None:
+        for request, (output, fault, seconds, read_world), repeat in runs:
+            packed = fault and encode(list(fault))
+            row = (self.campaign, position, repeat, *request, output, packed, seconds, read_world)
+            self._rows[_RUN].append(row)
+
+    def put_tape(self, position: int, tape: bytes) -> None:
+        self._tapes[position] = tape
+
+    def tape(self, position: int) -> bytes | None:
+        return self._tapes.get(position) or self.store.tape(self.campaign, position)
+
+    def add_choices(self, choices: Iterable[tuple[int, Sequence[int]]]) -> None:
+        self._rows["INSERT OR REPLACE INTO choices VALUES (?, ?, ?, ?)"] += [
+            (self.campaign, rank, position, encode(list(tests)))
+            for rank, (position, tests) in enumerate(choices)
+        ]
+
+    def set_significance(self, by_test: Sequence[float]) -> None:
+        self._rows["UPDATE tests SET significance = ? WHERE campaign = ? AND number = ?"] += [
+            (threshold, self.campaign, number) for number, threshold in enumerate(by_test)
+        ]
+
+    def update(self, **fields: Any) -> None:
+        """Sets columns of the campaign's own row."""
+        for name, value in fields.items():
+            as_json = isinstance(value, Mapping | list)
+            self._fields[name] = json.dumps(value) if as_json else value
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._tried_at > COMMIT_SECONDS
+
+    def commit_if_possible(self) -> None:
+        """With a locked or unwritable store the campaign goes on, until its backlog is full."""
+        backlog = sum(map(len, self._rows.values())) + len(self._fresh_groups)
+        if not self._try_commit() and backlog > BACKLOG_ROWS:
+            self.commit()
+
+    def commit(self, patience: float = PATIENCE_SECONDS) -> None:
+        deadline = time.monotonic() + patience
+        while not self._try_commit():
+            if time.monotonic() > deadline:
+                raise StoreUnwritable(
+                    f"The store in {self.store.folder} cannot be written: {self._trouble}."
+                )
+            time.sleep(0.1)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._lock_file.unlink()
+        self._lock.close()
+
+    def _try_commit(self) -> bool:
+        connection, trouble = self.store.connection, None
+        try:
+            connection.execute("PRAGMA busy_timeout = 50")
+            with transaction(connection):
+                self._write(connection)
+            self._rows, self._fields, self._fresh_groups, self._tapes = (
+                defaultdict(list),
+                {},
+                {},
+                {},
+            )
+        except sqlite3.OperationalError as error:
+            trouble = str(error)
+        finally:
+            connection.execute("PRAGMA busy_timeout = 30000")
+        self._tried_at = time.monotonic()
+        if bool(trouble) != bool(self._trouble):
+            self.on_trouble(trouble)
+        self._trouble = trouble
+        return trouble is None
+
+    def _write(self, connection: sqlite3.Connection) -> None:
+        campaign = self.campaign
+        connection.executemany(_GROUP, [(campaign, *g) for g in self._fresh_groups.values()])
+        for statement, rows in self._rows.items():
+            connection.executemany(statement, rows)
+        connection.executemany(
+            "INSERT OR REPLACE INTO tapes VALUES (?, ?, ?)",
+            [(campaign, *item) for item in self._tapes.items()],
+        )
+        if self._fields:
+            columns = ", ".join(f"{name} = ?" for name in self._fields)
+            values = (*self._fields.values(), campaign)
+            connection.execute(f"UPDATE campaigns SET {columns} WHERE id = ?", values)
+
+    def _take_lock(self) -> IO[str]:
+        self._lock_file.parent.mkdir(exist_ok=True)
+        lock = self._lock_file.open("w")
+        # A reader that only asks whether the campaign is live holds the lock for an instant.
+        for _ in range(20):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return lock
+            time.sleep(0.01)
+        lock.close()
+        raise InputError(f"Campaign {self.campaign} is being run by another process.")

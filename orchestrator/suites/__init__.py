@@ -1,0 +1,1 @@
+"""Finding, loading, fingerprinting and shipping a suite."""

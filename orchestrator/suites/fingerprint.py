@@ -1,0 +1,162 @@
+"""What a suite is made of: its source files, data files, settings and packages."""
+
+import ast
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from orchestrator.suites.loading import import_roots
+from orchestrator.suites.source import OUR_PACKAGES, OUR_ROOT, SuiteSource, is_installed
+from relations.suite import Suite
+from simulators.errors import InputError
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    files: Mapping[str, str]
+    """The checksum of each of the user's files, by absolute path."""
+    packages: Mapping[str, str]
+    """The version of each installed package that those files import, and of Simorph."""
+    digest: str
+
+    def changes_since(self, earlier: "Fingerprint") -> list[str]:
+        before, now = {**earlier.files, **earlier.packages}, {**self.files, **self.packages}
+        return sorted(name for name in before | now if before.get(name) != now.get(name))
+
+
+def take_fingerprint(source: SuiteSource, suite: Suite) -> Fingerprint:
+    data = list(_data_files(source, suite))
+    starts = [source.file] if source.file else []
+    starts += [file for file in [*data, *_defining_files(suite)] if file.suffix == ".py"]
+    modules, imported = _import_closure(starts, [*import_roots(source), *map(Path, sys.path)])
+    files = {str(file): checksum(file) for file in sorted({*modules, *data})}
+    packages = {name: _version(name) for name in sorted(imported)} | {"simorph": engine_checksum()}
+    content = [sorted(files.values()), packages, source.attribute, source.settings, source.adapters]
+    summary = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    summary.update(source.pickled or b"")
+    return Fingerprint(files, packages, summary.hexdigest()[:32])
+
+
+def checksum(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+    except OSError as error:
+        raise InputError(f"The suite's file {file} cannot be read: {error.strerror}.") from None
+
+
+@cache
+def engine_checksum() -> str:
+    """Covers the built-in suites, their simulators and all that judges a check."""
+    files = (file for name in ("relations", "simulators") for file in files_under(OUR_ROOT / name))
+    return hashlib.sha256("".join(map(checksum, files)).encode()).hexdigest()[:16]
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """A file, or a folder's files in a fixed order, without hidden ones, caches or environments."""
+    if not path.is_dir():
+        yield path
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".")
+            and name not in ("__pycache__", "node_modules")
+            and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
+        )
+        files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(Path.is_file, files)
+
+
+def _data_files(source: SuiteSource, suite: Suite) -> Iterator[Path]:
+    declared = list(suite.files)
+    for system in (suite.system, *suite.systems.values()):
+        declared += map(Path, getattr(system, "files", ()))
+    folders = [Path(source.folder), *([source.file.parent] if source.file else [])]
+    for path in declared:
+        places = [Path(os.path.abspath(folder / path)) for folder in folders]
+        yield from files_under(next(filter(Path.exists, places), places[0]))
+    for value in source.settings.values():
+        if os.path.isfile(place := os.path.abspath(os.path.join(source.folder, value))):
+            yield Path(place)
+
+
+def _defining_files(suite: Suite) -> Iterator[Path]:
+    """Finds modules that were imported by a computed name, which no import statement shows."""
+    parts = [suite.system, *suite.systems.values(), *(test.function for test in suite.tests)]
+    for name in {getattr(part, "__module__", None) for part in parts}:
+        file = getattr(sys.modules.get(str(name)), "__file__", None)
+        if file and os.path.isfile(file) and not is_installed(Path(file).resolve()):
+            yield Path(file).resolve()
+
+
+def _import_closure(starts: Iterable[Path], roots: list[Path]) -> tuple[set[Path], set[str]]:
+    """The user's files that `starts` import, inside functions too, and the installed packages."""
+    own_roots = [root.absolute() for root in dict.fromkeys(roots) if not is_installed(root)]
+    files: set[Path] = set()
+    packages: set[str] = set()
+    pending = list(starts)
+    while pending:
+        file = pending.pop()
+        if file in files:
+            continue
+        files.add(file)
+        for level, name in _imports(file):
+            top = name.partition(".")[0]
+            if not level and (top in sys.stdlib_module_names or top in OUR_PACKAGES):
+                continue
+            search = [file.parents[min(level, len(file.parents)) - 1]] if level else own_roots
+            found = next(filter(None, (_module_files(root, name) for root in search)), [])
+            pending += found
+            if not found and not level:
+                packages.add(top)
+    return files, packages
+
+
+def _imports(file: Path) -> Iterator[tuple[int, str]]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError, OSError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                yield node.level, ".".join(filter(None, (node.module, alias.name)))
+        elif isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
+            called = ast.unparse(node.func)
+            if called.endswith(("import_module", "__import__")):
+                yield 0, str(node.args[0].value)
+
+
+def _module_files(root: Path, name: str) -> list[Path]:
+    """The files that importing `name` from `root` executes."""
+    files = []
+    for part in name.split("."):
+        root = root / part
+        candidates = (root / "__init__.py", root.parent / f"{root.name}.py")
+        files += [file for file in candidates if file.is_file()][:1]
+        if root.parent.is_dir():
+            files += root.parent.glob(f"{part}.*so") if part.isidentifier() else []
+    return files
+
+
+def _version(package: str) -> str:
+    spec = PathFinder.find_spec(package) if package.isidentifier() else None
+    if spec is None or not spec.origin:
+        return ""
+    origin = Path(spec.origin)
+    folder = origin.parents[1] if spec.submodule_search_locations else origin.parent
+    records = [
+        record.name
+        for record in folder.glob("*.dist-info")
+        if record.name.lower().startswith(f"{package.lower()}-")
+    ]
+    return records[0] if records else checksum(origin)

@@ -1,0 +1,20 @@
+"""A suite together with its origin."""
+
+from dataclasses import dataclass
+
+from orchestrator.suites.fingerprint import Fingerprint, take_fingerprint
+from orchestrator.suites.loading import load_suite
+from orchestrator.suites.source import SuiteSource
+from relations.suite import Suite
+
+
+@dataclass(frozen=True)
+class LoadedSuite:
+    source: SuiteSource
+    suite: Suite
+    fingerprint: Fingerprint
+
+
+def load(source: SuiteSource) -> LoadedSuite:
+    suite = load_suite(source)
+    return LoadedSuite(source, suite, take_fingerprint(source, suite))

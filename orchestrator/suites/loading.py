@@ -1,0 +1,165 @@
+"""Loading a suite from its source."""
+
+import contextlib
+import importlib
+import os
+import pickle
+import pkgutil
+import sys
+import sysconfig
+from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from orchestrator.suites.arguments import call_with_settings
+from orchestrator.suites.source import BUILT_IN, OUR_PACKAGES, SuiteSource
+from relations.suite import Suite
+from relations.tracebacks import headline, user_frames
+from simulators.errors import InputError
+
+ADAPTERS = {"regression": "orchestrator.baselines.regression:with_regression"}
+"""`function(suite, **arguments) -> Suite`, by the name under which a store records it."""
+
+
+def load_suite(source: SuiteSource) -> Suite:
+    """Raises `InputError` for whatever is wrong with the suite."""
+    with user_errors(f"The suite {display_name(source)} cannot be loaded", source):
+        found = _find(source)
+        if isinstance(found, Suite) and source.settings:
+            raise InputError(
+                f"The suite {found.name!r} takes no --set. To give it settings, "
+                "make it a function with keyword arguments that returns the Suite."
+            )
+        suite = found if isinstance(found, Suite) else call_with_settings(found, source.settings)
+        if not isinstance(suite, Suite):
+            raise InputError(f"{display_name(source)} gives a {type(suite).__name__}, not a Suite.")
+        for name, arguments in source.adapters.items():
+            suite = pkgutil.resolve_name(ADAPTERS[name])(suite, **arguments)
+    if not suite.tests:
+        raise InputError(f"The suite {suite.name!r} has no relations. Add one: @suite.relation.")
+    return suite
+
+
+def display_name(source: SuiteSource) -> str:
+    if source.file and source.file.is_relative_to(Path.cwd()):
+        return os.path.relpath(source.spec)
+    return source.spec
+
+
+@contextlib.contextmanager
+def user_errors(what: str, source: SuiteSource | None = None) -> Iterator[None]:
+    """Turns an error in the user's code into one message that names its file and line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SyntaxError):
+            cause = f"{error.filename}, line {error.lineno}: {error.msg}"
+        else:
+            frames = user_frames(error)
+            place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
+            cause = place + headline(error)
+        if source and isinstance(error, ImportError | AttributeError):
+            cause += _shadow_advice(source, str(error))
+        raise InputError(f"{what}: {cause}") from None
+
+
+def import_roots(source: SuiteSource) -> list[Path]:
+    """Where the suite's own modules are looked for, in order."""
+    roots = []
+    if source.file:
+        roots = [_package_of(source.file)[1], source.file.parent]
+    return list(dict.fromkeys([*roots, *map(Path, (source.folder, *source.paths))]))
+
+
+def _shadow_advice(source: SuiteSource, message: str) -> str:
+    for name in (*OUR_PACKAGES, *sys.stdlib_module_names):
+        if f"'{name}'" not in message and f"'{name}." not in message:
+            continue
+        for root in import_roots(source):
+            for candidate in (root / f"{name}.py", root / name):
+                loaded = getattr(sys.modules.get(name), "__file__", None) or ""
+                if candidate.exists() and not Path(loaded).is_relative_to(candidate):
+                    owner = "Simorph" if name in OUR_PACKAGES else "Python"
+                    return f". {candidate} shadows the name of {owner}'s own {name!r}: rename it."
+    return ""
+
+
+def _find(source: SuiteSource) -> Any:
+    _extend_import_path(source)
+    if source.pickled is not None:
+        return pickle.loads(source.pickled)
+    if source.target in BUILT_IN:
+        return importlib.import_module(BUILT_IN[source.target]).suite
+    if source.file is None:
+        raise InputError(f"The suite {source.target} was defined in no file: it cannot be loaded.")
+    members = vars(_execute(source.file))
+    name = source.attribute or "suite"
+    if name in members and (isinstance(members[name], Suite) or callable(members[name])):
+        return members[name]
+    suites = [key for key, value in members.items() if isinstance(value, Suite)]
+    if len(suites) == 1 and source.attribute is None:
+        return members[suites[0]]
+    advice = f"It has: {', '.join(suites)}. Choose with :name." if suites else ""
+    raise InputError(
+        f"{source.file} defines no Suite called {name!r}. "
+        + (advice or f"Write `{name} = sm.Suite(...)`.")
+    )
+
+
+def _extend_import_path(source: SuiteSource) -> None:
+    # Ours are imported first, and the standard library stays ahead, so that a suite file called
+    # selection.py or queue.py hides nothing.
+    for package in OUR_PACKAGES[1:]:
+        importlib.import_module(package)
+    roots = [str(root) for root in import_roots(source)]
+    others = [entry for entry in sys.path if entry not in roots]
+    stdlib = sysconfig.get_path("stdlib")
+    python = [
+        index
+        for index, entry in enumerate(others)
+        if entry.startswith(stdlib) and "-packages" not in entry
+    ]
+    place = max(python, default=-1) + 1
+    sys.path[:] = [*others[:place], *roots, *others[place:]]
+    importlib.invalidate_caches()
+
+
+def _package_of(file: Path) -> tuple[str, Path]:
+    """The package that a file is in, if any, and the folder from which that is imported."""
+    folder, names = file.parent, list[str]()
+    while (folder / "__init__.py").is_file() and folder.name.isidentifier():
+        names.insert(0, folder.name)
+        folder = folder.parent
+    return ".".join(names), folder
+
+
+class _FreshLoader(SourceFileLoader):
+    def get_code(self, fullname: str) -> Any:
+        # Never from cached bytecode, which misses an edit of equal size within one second.
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+def _execute(file: Path) -> ModuleType:
+    package, _ = _package_of(file)
+    name = ".".join(filter(None, (package, f"_simorph_suite_{file.stem.replace('.', '_')}")))
+    loader = _FreshLoader(name, str(file))
+    spec = spec_from_file_location(name, file, loader=loader)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    with _no_bytecode():
+        loader.exec_module(module)
+    return module
+
+
+@contextlib.contextmanager
+def _no_bytecode() -> Iterator[None]:
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before

@@ -1,0 +1,106 @@
+"""How to get a suite again in another process: the recipe that is stored and sent to workers."""
+
+import dataclasses
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from simulators.errors import InputError
+
+BUILT_IN = {
+    "elevator": "relations.elevator",
+    "bots": "relations.bots",
+    "fire-detection": "relations.fire_detection",
+    "traffic-master": "relations.traffic_master",
+}
+OUR_PACKAGES = ("simorph", "orchestrator", "relations", "simulators", "selection")
+OUR_ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class SuiteSource:
+    target: str
+    """A built-in name, the absolute path of a Python file, or a label if `pickled` is given."""
+    attribute: str | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    folder: str = ""
+    """The working folder, against which relative paths are read."""
+    paths: tuple[str, ...] = ()
+    """Further folders from which the user's modules are imported."""
+    adapters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Changes made to the suite once it is loaded, by name and with their arguments."""
+    pickled: bytes | None = None
+    """A suite that no file defines. It is sent to workers and never stored."""
+
+    @property
+    def file(self) -> Path | None:
+        return Path(self.target) if os.path.isabs(self.target) else None
+
+    @property
+    def spec(self) -> str:
+        """The SUITE argument that names it."""
+        return f"{self.target}:{self.attribute}" if self.attribute else self.target
+
+    def where_it_is_now(self) -> "SuiteSource":
+        """For a store that was made elsewhere, by CI say: the same suite from this folder."""
+        if os.path.isdir(self.folder) and (self.file is None or self.file.is_file()):
+            return self
+        target = self.target
+        if self.file:
+            target = os.path.abspath(os.path.relpath(self.file, self.folder))
+            if not os.path.isfile(target):
+                raise InputError(f"The suite's file {self.file} no longer exists.")
+        return dataclasses.replace(self, target=target, folder=os.getcwd())
+
+    def to_stored(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "pickled"}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "SuiteSource":
+        return cls(**{**stored, "paths": tuple(stored["paths"])})
+
+
+def parse_source(spec: str, settings: Mapping[str, str] | None = None) -> SuiteSource:
+    """From a SUITE argument: a built-in name, or `path/to/file.py[:name]`."""
+    target, attribute = spec, None
+    if spec not in BUILT_IN:
+        head, _, tail = spec.rpartition(":")
+        if head and tail.isidentifier() and not os.path.exists(spec):
+            target, attribute = head, tail
+        path = Path(target).expanduser()
+        if not path.exists():
+            raise InputError(
+                f"There is no suite {spec!r}. Give path/to/file.py[:name], "
+                f"or one of: {', '.join(BUILT_IN)}."
+            )
+        if path.suffix != ".py" or not path.is_file():
+            raise InputError(f"{target} is not a Python file. A suite is path/to/file.py[:name].")
+        target = str(path.resolve())
+    return SuiteSource(target, attribute, dict(settings or {}), os.getcwd(), user_import_paths())
+
+
+def user_import_paths() -> tuple[str, ...]:
+    """The folders on this process's import path that hold the user's own code."""
+    folders = (os.path.abspath(entry) for entry in sys.path if isinstance(entry, str))
+    own = (folder for folder in folders if os.path.isdir(folder) and not is_installed(Path(folder)))
+    return tuple(dict.fromkeys(own))
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a path belongs to Python, an installed package or Simorph, and not to the user."""
+    return any(path.is_relative_to(folder) for folder in _installed_folders())
+
+
+@cache
+def _installed_folders() -> tuple[Path, ...]:
+    python = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "scripts")]
+    packages = [*site.getsitepackages(), site.getusersitepackages()]
+    ours = [OUR_ROOT / package for package in OUR_PACKAGES]
+    folders = [Path(folder) for folder in (*python, *packages)] + ours
+    return tuple({*folders, *(folder.resolve() for folder in folders)})

@@ -1,0 +1,27 @@
+"""What the supervisor needs of a place where workers run."""
+
+from typing import Protocol
+
+from orchestrator.workers.messages import Batch, Lost, Progress, Ready
+
+Event = tuple[int, Ready | Progress | Lost]
+"""A worker's slot, and what it said."""
+
+
+class Backend(Protocol):
+    """No method blocks for long or raises because of a worker: its trouble comes as `Lost`."""
+
+    batch_seconds: float
+    """How much work one message must carry for its own cost not to matter."""
+
+    def capacity(self) -> int:
+        """How many workers there is room for now."""
+
+    def start(self, slot: int) -> None: ...
+
+    def send(self, slot: int, batch: Batch) -> None: ...
+
+    def poll(self, timeout: float) -> list[Event]: ...
+
+    def stop(self, *slots: int) -> None:
+        """Ends workers and all that they started. Nothing more is heard from them."""

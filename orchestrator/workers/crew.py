@@ -1,0 +1,113 @@
+"""Setting a suite up, with supervised workers for it."""
+
+import contextlib
+import inspect
+import math
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from orchestrator.interrupts import uninterrupted
+from orchestrator.options import DEFAULT_TIMEOUT, Options, Placement
+from orchestrator.suites.loaded import LoadedSuite
+from orchestrator.suites.loading import user_errors
+from orchestrator.workers.backend import Backend
+from orchestrator.workers.messages import Job
+from orchestrator.workers.processes import ProcessBackend, usable_cores
+from orchestrator.workers.supervisor import Policy, Supervisor
+from relations.suite import Suite
+from simulators.encoding import encode
+from simulators.errors import InputError, Unstorable
+
+SILENCE_RANGE = (5.0, 20.0)
+"""A worker may be silent for as long as a run may take, within these limits."""
+_RAY_NAMES = {"cpu": "CPU", "cpus": "CPU", "gpu": "GPU", "gpus": "GPU", "memory": "memory"}
+
+
+@contextlib.contextmanager
+def open_crew(loaded: LoadedSuite, options: Options, placement: Placement) -> Iterator[Supervisor]:
+    """Enters the suite's `setup` and starts its workers. Nothing is left running afterwards."""
+    suite, options = loaded.suite, options.settled(loaded.suite)
+    mode, timeout = str(options.mode), options.timeout or DEFAULT_TIMEOUT
+    with contextlib.ExitStack() as stack:
+        job = Job(
+            loaded.source,
+            loaded.fingerprint.files,
+            tuple(test.id for test in suite.tests),
+            mode,
+            timeout,
+            options.repeats,
+            options.extend,
+            _set_up(suite, mode, stack),
+            options.memory,
+            placement.echo,
+        )
+        self_contained = mode in ("offline", "synthetic") and suite.max_workers is None
+        policy = Policy(
+            placement.workers,
+            suite.max_workers or math.inf,
+            placement.retries,
+            min(max(timeout, SILENCE_RANGE[0]), SILENCE_RANGE[1]),
+            placement.wait,
+            duplicate_stragglers=self_contained,
+        )
+        supervisor = Supervisor(_open_backend(loaded, job, placement, stack), policy)
+        stack.callback(uninterrupted()(supervisor.close))
+        supervisor.staff()
+        yield supervisor
+
+
+def needs_of(suite: Suite) -> dict[str, float]:
+    """What one worker needs, under Ray's names."""
+    named = {_RAY_NAMES.get(name.lower(), name): need for name, need in suite.resources.items()}
+    return {"CPU": 1.0, **named}
+
+
+def _open_backend(
+    loaded: LoadedSuite, job: Job, placement: Placement, stack: contextlib.ExitStack
+) -> Backend:
+    needs = needs_of(loaded.suite)
+    workers = placement.workers or _local_capacity(loaded.suite, needs)
+    if placement.ray is None:
+        return ProcessBackend(job, workers)
+    from orchestrator.workers.ray_actors import RayBackend, connection
+
+    local_resources = {name: need * workers for name, need in needs.items()}
+    ray = stack.enter_context(connection(placement.ray, local_resources))
+    return RayBackend(ray, job, loaded.fingerprint, needs, placement.ray == "local")
+
+
+def _local_capacity(suite: Suite, needs: dict[str, float]) -> int:
+    if needs.keys() - {"CPU", "memory"}:
+        # Nothing here says how many of such a resource exist, unless the suite does.
+        return suite.max_workers or 1
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1, int(min(usable_cores() / needs["CPU"], memory / needs.get("memory", 1))))
+
+
+def _set_up(suite: Suite, mode: str, stack: contextlib.ExitStack) -> bytes | None:
+    """Enters `setup`, and gives what it yields if that is data."""
+    manager: Any = suite.setup
+    if manager is None:
+        return None
+    with user_errors(f"The setup of suite {suite.name!r} failed"):
+        if inspect.isclass(manager) or not hasattr(manager, "__enter__"):
+            takes_mode = "mode" in inspect.signature(manager).parameters
+            manager = manager(mode=mode) if takes_mode else manager()
+        if inspect.isgenerator(manager):
+            generator = manager
+            manager = contextlib.contextmanager(lambda: generator)()
+        if not hasattr(manager, "__enter__"):
+            raise InputError(f"The setup of suite {suite.name!r} must return a context manager.")
+        value = manager.__enter__()
+    stack.callback(_tear_down, suite, manager)
+    try:
+        return encode(value)
+    except Unstorable:
+        return None
+
+
+def _tear_down(suite: Suite, manager: Any) -> None:
+    # Told of no error, so that code after a bare `yield` runs after Ctrl-C too.
+    with user_errors(f"The setup of suite {suite.name!r} failed at its end"):
+        manager.__exit__(None, None, None)

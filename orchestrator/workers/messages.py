@@ -1,0 +1,156 @@
+"""What the supervisor and its workers say to each other."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from orchestrator.suites.source import SuiteSource
+from relations.runs import Fault, Request, RunResult
+from relations.verdict import Judgement
+from simulators.encoding import encode
+from simulators.tape import Entries
+
+HEARTBEAT_SECONDS = 1.0
+HOARDING_SECONDS = 1.0
+"""A worker whose batch takes longer than this gives back the tasks that it has not begun."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a worker needs to know for as long as it lives."""
+
+    source: SuiteSource
+    checksums: Mapping[str, str]
+    """The suite's files as the driver read them."""
+    tests: tuple[str, ...]
+    """The ids of the suite's tests, in the order in which tasks number them."""
+    mode: str
+    timeout: float
+    repeats: int = 1
+    extend: bool = False
+    shared: bytes | None = None
+    memory: int | None = None
+    """Bytes that a runner may occupy."""
+    echo: bool = False
+    """Whether what systems print is passed on to standard error."""
+    slot: int = 0
+    remote: bool = False
+
+
+class Purpose(enum.IntEnum):
+    """What a task is for, and so what its items and their answers are."""
+
+    JUDGE = 0  # an item is a test's number; its answer is a Result
+    PLAN = 1  # one item, for all of `tests`; its answer is a GroupPlan, or None
+    SIMULATE = 2  # an item is an index into `requests`; its answer is a RunResult
+
+
+class Keep(enum.IntEnum):
+    """Which runs are sent back. Each level includes the one before."""
+
+    FAILURES = 0
+    SOURCE = 1
+    ALL = 2
+
+
+class Task(NamedTuple):
+    """Work on one group."""
+
+    group: int
+    case: bytes
+    seed: int
+    items: tuple[int, ...]
+    purpose: Purpose = Purpose.JUDGE
+    significance: Sequence[float] = ()
+    """By test number."""
+    keep: Keep = Keep.FAILURES
+    known: Mapping[bytes, RunResult] | None = None
+    """Runs that need not be executed again."""
+    tape: Entries | None = None
+    tests: tuple[int, ...] = ()
+    requests: tuple[Request, ...] = ()
+    with_requests: bool = False
+    """Whether a plan lists its requests, so that other workers can execute them."""
+
+
+Batch = dict[int, Task]
+"""Tasks by the ticket under which the supervisor knows them."""
+
+
+class Result(NamedTuple):
+    """A judgement as it is stored."""
+
+    outcome: str
+    kind: str | None
+    margin: float | None
+    seconds: float
+    run_count: int
+    evidence: bytes
+    """msgpack of [message, observed, bound, details, the runs' keys, the repeat they are from]."""
+
+
+class KeptRun(NamedTuple):
+    request: Request
+    result: RunResult
+    repeat: int
+
+
+class Report(NamedTuple):
+    """The answers to some of a task's items."""
+
+    ticket: int
+    answers: dict[int, Any]
+    runs: list[KeptRun]
+    taped: Entries
+    """What the group's tape has gained."""
+
+
+@dataclass
+class Progress:
+    """A worker's only message once it is ready. An empty one is a heartbeat."""
+
+    reports: list[Report] = field(default_factory=list)
+    returned: list[int] = field(default_factory=list)
+    runs: int = 0
+    busy_seconds: float = 0.0
+    incidents: list[str] = field(default_factory=list)
+    control: tuple[Request, float] | None = None
+    """A run that went well, and its seconds: the keeper's proof that the machine is sound."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The suite is loaded."""
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A worker's last message, from itself or from its backend."""
+
+    reason: str
+
+
+def result_from(judgement: Judgement, seconds: float = 0.0, repeat: int = 0) -> Result:
+    outcome, kind, message, observed, bound, margin, details, runs = judgement
+    evidence = encode([message, observed, bound, details, b"".join(runs), repeat])
+    return Result(outcome, kind, margin, seconds, len(runs), evidence)
+
+
+def report_fault(ticket: int, task: Task, items: Sequence[int], fault: Fault) -> Report:
+    """Answers items that could not be carried out."""
+    answer = {
+        Purpose.JUDGE: result_from(Judgement(*fault)),
+        Purpose.PLAN: None,
+        Purpose.SIMULATE: RunResult(None, fault),
+    }[task.purpose]
+    return Report(ticket, dict.fromkeys(items, answer), [], {})
+
+
+def remainder(task: Task, report: Report) -> Task | None:
+    """What is left of a task after a report, with all that the report has taught."""
+    items = tuple(item for item in task.items if item not in report.answers)
+    if not items:
+        return None
+    tape = {**(task.tape or {}), **report.taped} if report.taped else task.tape
+    return task._replace(items=items, tape=tape)

@@ -1,0 +1,67 @@
+"""What a runner is doing, in memory that its keeper can read even after the runner's death."""
+
+import enum
+import mmap
+import struct
+import time
+from typing import NamedTuple
+
+from relations.execution import Watch
+from relations.runs import Request
+
+_LAYOUT = struct.Struct("<Bdqq16sq")
+
+
+class Phase(enum.IntEnum):
+    ENGINE = 0
+    RELATION = 1
+    SYSTEM = 2
+    WORLD = 3
+
+
+class Activity(NamedTuple):
+    phase: int
+    since: float
+    ticket: int
+    item: int
+    run: bytes
+    runs_started: int
+
+
+class Status(Watch):
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, _LAYOUT.size)
+        self._ticket = self._item = -1
+        self.runs_started = 0
+        self.in_engine()
+
+    def read(self) -> Activity:
+        # Twice, because the runner may be writing.
+        while (raw := self._memory[:]) != self._memory[:]:
+            pass
+        return Activity(*_LAYOUT.unpack(raw))
+
+    def begin(self, ticket: int, item: int) -> None:
+        self._ticket, self._item = ticket, item
+        self.in_relation()
+
+    def run_started(self) -> None:
+        self.runs_started += 1
+
+    def in_engine(self) -> None:
+        self._write(Phase.ENGINE)
+
+    def in_relation(self) -> None:
+        self._write(Phase.RELATION)
+
+    def in_system(self, request: Request, seconds_used: float) -> None:
+        self._write(Phase.SYSTEM, request.key, seconds_used)
+
+    def in_world(self, request: Request) -> None:
+        self._write(Phase.WORLD, request.key)
+
+    def _write(self, phase: Phase, run: bytes = b"", seconds_used: float = 0.0) -> None:
+        since = time.monotonic() - seconds_used
+        self._memory[:] = _LAYOUT.pack(
+            phase, since, self._ticket, self._item, run, self.runs_started
+        )

@@ -1,0 +1,346 @@
+"""The supervisor: keeps workers alive and fed, and sees that each item is answered exactly once."""
+
+import itertools
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from orchestrator.workers.backend import Backend
+from orchestrator.workers.messages import (
+    Batch,
+    Lost,
+    Progress,
+    Purpose,
+    Ready,
+    Report,
+    Task,
+    remainder,
+    report_fault,
+)
+from orchestrator.workers.pace import Pace
+from relations.runs import Fault
+from simulators.errors import OutOfOrder
+
+POLL_SECONDS = 0.1
+START_SECONDS = 60.0
+FAILED_STARTS = 3
+"""With this many in a row for each worker, and none ready, there is no point in waiting."""
+STRAGGLER_FACTOR, STRAGGLER_SECONDS = 10.0, 5.0
+
+Receiver = Callable[[Task, Report], None]
+
+
+class NoCapacity(OutOfOrder):
+    """No worker could be had."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    workers: int | None = None
+    """None follows the backend's capacity."""
+    most_workers: float = math.inf
+    retries: int = 4
+    """How often work is tried again after its worker was lost."""
+    silence_seconds: float = 30.0
+    """A worker that says nothing for this long is lost. A busy one still sends heartbeats."""
+    wait_seconds: float = 300.0
+    duplicate_stragglers: bool = False
+    """Only for runs that touch nothing outside themselves."""
+
+
+@dataclass(slots=True)
+class _Ticket:
+    task: Task
+    receive: Receiver
+    call: int
+    losses: int = 0
+    duplicated: bool = False
+
+
+@dataclass(slots=True)
+class _Worker:
+    heard_at: float
+    ready: bool = False
+    batches: deque[dict[int, int]] = field(default_factory=deque)
+    """For each batch in flight, how many items of each ticket the worker has yet to answer."""
+    slow: bool = False
+    progressed_at: float = 0.0
+
+
+class Supervisor:
+    def __init__(self, backend: Backend, policy: Policy) -> None:
+        self.runs = 0
+        self.busy_seconds = 0.0
+        self.incidents: Counter[str] = Counter()
+        self.most_ready = 0
+        self.demand = 0
+        """Workers that the campaign could use beyond the capacity. An autoscaler sees them."""
+        self.on_tick: Callable[[], None] = lambda: None
+        """Called several times a second. It ends the work by raising."""
+        self.on_incident: Callable[[str], None] = lambda incident: None
+        self._backend = backend
+        self._policy = policy
+        self._workers: dict[int, _Worker] = {}
+        self._tickets: dict[int, _Ticket] = {}
+        self._numbers = itertools.count()
+        self._waiting: deque[int] = deque()
+        self._source: Iterator[_Ticket] = iter(())
+        self._exhausted = True
+        self._call = 0
+        self._unanswered = 0
+        """Tickets of the present call."""
+        self._items_left: float = math.inf
+        self._paces = {purpose: Pace() for purpose in Purpose}
+        # Stands still while the driver is held up, which is no fault of the workers.
+        self._clock = 0.0
+        self._stepped_at = time.monotonic()
+        self._manned_at = 0.0
+        self._failed_starts = 0
+        self._restart_at = 0.0
+        self._last_loss = "none has started"
+
+    @property
+    def ready_workers(self) -> int:
+        return sum(worker.ready for worker in self._workers.values())
+
+    def wanted_workers(self) -> int:
+        capacity = self._backend.capacity()
+        wanted = self._policy.workers or max(1, capacity, min(self.demand, 2 * capacity + 2))
+        return int(min(wanted, self._policy.most_workers))
+
+    def staff(self) -> None:
+        """Starts the workers that are missing, without waiting for them."""
+        if self._clock < self._restart_at:
+            return
+        free = (slot for slot in itertools.count() if slot not in self._workers)
+        for _ in range(self.wanted_workers() - len(self._workers)):
+            slot = next(free)
+            self._backend.start(slot)
+            self._workers[slot] = _Worker(self._clock)
+
+    def run(
+        self,
+        tasks: Iterable[Task],
+        receive: Receiver,
+        *,
+        items: float = math.inf,
+        enough: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Draws tasks as workers need them, until all are answered or there is `enough`. What is
+        then in flight goes on during the next call. `items`, if known, evens out the end."""
+        self._call = call = self._call + 1
+        self._source = (_Ticket(task, receive, call) for task in tasks)
+        self._exhausted, self._items_left, self._unanswered = False, items, 0
+        while not (self._call_is_done or enough()):
+            self._step()
+        self._source, self._exhausted = iter(()), True
+
+    def drain(self) -> None:
+        """Waits for what earlier calls left in flight."""
+        while self._tickets:
+            self._step(wait=True)
+
+    def groups_in_flight(self) -> set[int]:
+        return {ticket.task.group for ticket in self._tickets.values()}
+
+    def is_starving(self) -> bool:
+        """Whether a worker is idle and the present call has nothing more for it."""
+        idle = any(worker.ready and not worker.batches for worker in self._workers.values())
+        return idle and self._exhausted and not self._waiting
+
+    def close(self) -> None:
+        self._backend.stop(*self._workers)
+        self._workers.clear()
+
+    @property
+    def _call_is_done(self) -> bool:
+        return self._exhausted and not self._unanswered
+
+    def _step(self, *, wait: bool = False) -> None:
+        self.staff()
+        self._feed()
+        events = self._backend.poll(0.0 if self._call_is_done and not wait else POLL_SECONDS)
+        now = time.monotonic()
+        self._clock += min(now - self._stepped_at, 5 * POLL_SECONDS)
+        self._stepped_at = now
+        for slot, message in events:
+            if (worker := self._workers.get(slot)) is None:
+                continue
+            worker.heard_at = self._clock
+            if isinstance(message, Progress):
+                self._hear(worker, message)
+            elif isinstance(message, Ready):
+                worker.ready, self._failed_starts = True, 0
+                self.most_ready = max(self.most_ready, self.ready_workers)
+            elif isinstance(message, Lost):
+                self._lose(slot, message.reason)
+        self._watch()
+        self.on_tick()
+
+    def _feed(self) -> None:
+        ready = [(slot, worker) for slot, worker in self._workers.items() if worker.ready]
+        if not ready and not self._waiting:
+            self._draw()
+        # Every idle worker first; then a second batch each, so that none waits for the driver.
+        for depth in (0, 1):
+            for slot, worker in ready:
+                if len(worker.batches) != depth or (depth and worker.slow):
+                    continue
+                batch = self._next_batch(len(ready), spare=bool(depth))
+                if batch := batch or ({} if depth else self._straggler()):
+                    if not worker.batches:
+                        worker.slow, worker.progressed_at = False, self._clock
+                    worker.batches.append({n: len(task.items) for n, task in batch.items()})
+                    self._backend.send(slot, batch)
+
+    def _draw(self) -> bool:
+        ticket = next(self._source, None)
+        if ticket is None:
+            self._exhausted = True
+            return False
+        number = next(self._numbers)
+        self._tickets[number] = ticket
+        self._waiting.append(number)
+        self._unanswered += 1
+        return True
+
+    def _next_batch(self, workers: int, *, spare: bool) -> Batch:
+        batch: Batch = {}
+        # A large cluster gets larger batches, so that the driver's messages per second stay few.
+        seconds = max(self._backend.batch_seconds, workers / 2000)
+        items = room = 0.0
+        while self._waiting or self._draw():
+            ticket = self._tickets.get(self._waiting[0])
+            if ticket is None:
+                self._waiting.popleft()
+                continue
+            size = len(ticket.task.items)
+            if not batch:
+                pace = self._paces[ticket.task.purpose]
+                room = min(pace.items_within(seconds), max(self._items_left, 0) / (2 * workers))
+                if spare and (size > 4 * room or ticket.losses):
+                    break
+            elif items + size > room or ticket.losses:
+                break
+            batch[self._waiting.popleft()] = ticket.task
+            items += size
+            if ticket.losses:
+                break
+        self._items_left -= items
+        return batch
+
+    def _straggler(self) -> Batch:
+        """A copy of a task that is far overdue, for an idle worker. The first answer counts."""
+        if not (self._policy.duplicate_stragglers and self._exhausted):
+            return {}
+        for worker in self._workers.values():
+            if self._clock - worker.progressed_at < STRAGGLER_SECONDS or not worker.batches:
+                continue
+            for number in worker.batches[0]:
+                ticket = self._tickets.get(number)
+                if ticket is None or ticket.duplicated:
+                    continue
+                usual = self._paces[ticket.task.purpose].longest_seconds
+                if usual and self._clock - worker.progressed_at > STRAGGLER_FACTOR * usual:
+                    ticket.duplicated = True
+                    return {number: ticket.task}
+        return {}
+
+    def _hear(self, worker: _Worker, progress: Progress) -> None:
+        self.runs += progress.runs
+        self.busy_seconds += progress.busy_seconds
+        for incident in progress.incidents:
+            self._note(incident)
+        if progress.reports:
+            worker.progressed_at = self._clock
+            if first := self._tickets.get(progress.reports[0].ticket):
+                answered = sum(len(report.answers) for report in progress.reports)
+                self._paces[first.task.purpose].measure(answered, progress.busy_seconds)
+        for report in progress.reports:
+            _strike(worker, report.ticket, len(report.answers))
+            self._deliver(report)
+        for number in reversed(progress.returned):
+            self._items_left += _strike(worker, number, math.inf)
+            self._waiting.appendleft(number)
+            worker.slow = True
+
+    def _deliver(self, report: Report) -> None:
+        ticket = self._tickets.get(report.ticket)
+        if ticket is None:
+            return
+        task = ticket.task
+        if ticket.duplicated:
+            fresh = {item: report.answers[item] for item in task.items if item in report.answers}
+            report = report._replace(answers=fresh)
+        if len(report.answers) < len(task.items) and (left := remainder(task, report)):
+            ticket.task = left
+        else:
+            del self._tickets[report.ticket]
+            self._unanswered -= ticket.call == self._call
+        ticket.receive(task, report)
+
+    def _watch(self) -> None:
+        for slot, worker in list(self._workers.items()):
+            limit = self._policy.silence_seconds if worker.ready else START_SECONDS
+            if self._clock - worker.heard_at > limit:
+                self._lose(slot, f"it said nothing for {limit:g}s")
+        if self.ready_workers or not self._tickets:
+            self._manned_at = self._clock
+        elif self._failed_starts >= FAILED_STARTS * max(1, self.wanted_workers()):
+            raise NoCapacity(f"no worker could start: {self._last_loss}")
+        elif self._clock - self._manned_at > self._policy.wait_seconds:
+            waited = self._policy.wait_seconds
+            raise NoCapacity(f"no worker was available for {waited:g}s: {self._last_loss}")
+
+    def _lose(self, slot: int, reason: str) -> None:
+        worker = self._workers.pop(slot)
+        self._backend.stop(slot)
+        self._last_loss = reason
+        if not worker.ready:
+            # One that waited in vain for room has not failed.
+            if worker.heard_at == self._clock:
+                self._failed_starts += 1
+                self._restart_at = self._clock + min(0.1 * self._failed_starts, 10.0)
+                self._note(f"a worker did not start: {reason}")
+            return
+        self._note(f"a worker was lost: {reason}")
+        for position, batch in enumerate(worker.batches):
+            for number in batch.keys() & self._tickets.keys():
+                self._items_left += batch[number]
+                if position:
+                    self._waiting.append(number)
+                else:
+                    self._retry(number, reason)
+
+    def _retry(self, number: int, reason: str) -> None:
+        ticket = self._tickets[number]
+        ticket.losses += 1
+        task = ticket.task
+        if ticket.losses > self._policy.retries:
+            fault = Fault(
+                "broken", "worker", f"its worker was lost {ticket.losses} times: {reason}"
+            )
+            self._deliver(report_fault(number, task, task.items, fault))
+            return
+        self._waiting.appendleft(number)
+
+    def _note(self, incident: str) -> None:
+        self.incidents[incident] += 1
+        self.on_incident(incident)
+
+
+def _strike(worker: _Worker, number: int, answered: float) -> int:
+    """Takes answered items of a ticket off a worker's hands, and says how many it had."""
+    for batch in worker.batches:
+        if number in batch:
+            had = batch[number]
+            if had > answered:
+                batch[number] = int(had - answered)
+            else:
+                del batch[number]
+                if not batch:
+                    worker.batches.remove(batch)
+            return had
+    return 0

@@ -1,0 +1,202 @@
+"""A runner as its keeper sees it: forked, watched from outside, and killed."""
+
+import contextlib
+import faulthandler
+import os
+import re
+import signal
+import socket
+import sys
+import time
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from orchestrator.workers import runner
+from orchestrator.workers.channel import Channel, pump
+from orchestrator.workers.messages import Job
+from orchestrator.workers.reaping import die_with_parent, kill_descendants
+from orchestrator.workers.status import Activity, Phase, Status
+
+RELATION_SECONDS = 10.0
+"""A relation's own code gets at least this long, since it may have libraries to import."""
+ENGINE_SECONDS = 600.0
+"""The same for loading a suite."""
+TICK_SECONDS = 0.1
+_TAIL_BYTES = 2**14
+_TAIL_LINES = 12
+_OUR_FRAME = re.compile(
+    r'File ".*/(orchestrator/|relations/\w+\.py|functools)|File "<frozen|^Extension|^Fatal Python'
+)
+
+
+@dataclass(frozen=True)
+class Death:
+    activity: Activity
+    overran: bool
+    cause: str
+    last_words: str
+    was_stopped: bool
+    """Whether something outside suspended it, so that its time proves nothing."""
+
+
+class WatchedRunner:
+    def __init__(self, job: Job, upstream: Channel) -> None:
+        self._job = job
+        self._status = Status()
+        ours, theirs = socket.socketpair()
+        self._errors, errors = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            for inherited in (ours, upstream.socket):
+                inherited.close()
+            os.close(self._errors)
+            _become_runner(job, theirs, errors, self._status)
+        theirs.close()
+        os.close(errors)
+        os.set_blocking(self._errors, False)
+        self.channel = Channel(ours)
+        self._tail = b""
+        self._errors_open = True
+        self._exit_status: int | None = None
+        self._checked_at = time.monotonic()
+        self._watched = (-1, -1, b"", -1, -1)
+        self._waiting_at_start = 0.0
+        self._was_stopped = False
+
+    @property
+    def runs_started(self) -> int:
+        return self._status.read().runs_started
+
+    def wait(self, upstream: Channel) -> None:
+        """Waits a moment for messages from either side."""
+        errors = [self._errors] if self._errors_open else []
+        # A closed channel means that the runner's exit is about to be seen.
+        timeout = 0.002 if self.channel.closed else TICK_SECONDS
+        if self._errors in pump([upstream, self.channel], timeout, errors):
+            self._read_errors()
+
+    def check(self, *, working: bool) -> Death | None:
+        """Says how the runner ended, if it has died or has just been killed for overrunning."""
+        self._reap()
+        if self._exit_status is not None:
+            return self._death(self._status.read(), False, _exit_cause(self._exit_status))
+        if not working or time.monotonic() - self._checked_at < TICK_SECONDS / 2:
+            return None
+        self._checked_at = time.monotonic()
+        activity = self._status.read()
+        if self._job.memory and self._resident_bytes() > self._job.memory:
+            cause = f"used more than {self._job.memory / 2**20:.0f} MiB of memory"
+            return self._death(activity, False, cause)
+        limit = self._limit(activity.phase)
+        if self._seconds_spent(activity) <= limit:
+            return None
+        self._ask_for_stack()
+        return self._death(activity, True, f"did not finish within {limit:g}s")
+
+    def restart_clock(self) -> None:
+        """For an idle runner that is given work: the time that it stood idle does not count."""
+        self._status.runs_started = self.runs_started
+        self._status.in_engine()
+
+    def end(self, *, gently: bool = False) -> None:
+        if gently:
+            # An idle runner lets its systems close when it sees the end of its channel.
+            self.channel.socket.shutdown(socket.SHUT_WR)
+            deadline = time.monotonic() + 1.0
+            while self._exit_status is None and time.monotonic() < deadline:
+                time.sleep(0.002)
+                self._reap()
+        kill_descendants()
+        self.channel.read()
+        self._read_errors()
+        self.channel.socket.close()
+        os.close(self._errors)
+
+    def _death(self, activity: Activity, overran: bool, cause: str) -> Death:
+        self.end()
+        lines = self._tail.decode(errors="replace").splitlines()
+        telling = [line[:200] for line in lines if line.strip() and not _OUR_FRAME.search(line)]
+        return Death(activity, overran, cause, "\n".join(telling[-_TAIL_LINES:]), self._was_stopped)
+
+    def _limit(self, phase: int) -> float:
+        floor = {Phase.ENGINE: ENGINE_SECONDS, Phase.RELATION: RELATION_SECONDS}
+        limit = max(self._job.timeout, floor.get(Phase(phase), 0.0))
+        return min(limit, self._job.timeout) if self._was_stopped else limit
+
+    def _seconds_spent(self, activity: Activity) -> float:
+        """Time in this activity, less time spent waiting for a CPU: load is not a hang."""
+        watched = (activity.ticket, activity.item, activity.run, activity.phase)
+        waiting = self._cpu_wait()
+        if (*watched, activity.runs_started) != self._watched:
+            self._watched = (*watched, activity.runs_started)
+            self._waiting_at_start, self._was_stopped = waiting, False
+        self._was_stopped |= self._proc("stat").rpartition(")")[2].split()[:1] == ["T"]
+        return time.monotonic() - activity.since - (waiting - self._waiting_at_start)
+
+    def _cpu_wait(self) -> float:
+        fields = self._proc("schedstat").split()
+        return int(fields[1]) / 1e9 if fields else 0.0
+
+    def _resident_bytes(self) -> int:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            return int(psutil.Process(self.pid).memory_info().rss)
+        return 0
+
+    def _proc(self, name: str) -> str:
+        try:
+            return Path(f"/proc/{self.pid}/{name}").read_text()
+        except OSError:
+            return ""
+
+    def _ask_for_stack(self) -> None:
+        self._tail = b""
+        os.kill(self.pid, signal.SIGUSR1)
+        pump([], TICK_SECONDS, [self._errors])
+        time.sleep(0.01)
+
+    def _read_errors(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            chunk = os.read(self._errors, 2**16)
+            self._errors_open = bool(chunk)
+            self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+
+    def _reap(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                if child[0] == self.pid:
+                    self._exit_status = child[1]
+
+
+def _become_runner(job: Job, connection: socket.socket, errors: int, status: Status) -> NoReturn:
+    try:
+        die_with_parent()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if job.echo:
+            os.dup2(2, 1)
+            sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+        else:
+            os.dup2(errors, 2)
+        faulthandler.enable(errors, all_threads=False)
+        faulthandler.register(signal.SIGUSR1, errors, all_threads=False)
+        # Forked runners would otherwise all draw the same "unseeded" numbers.
+        np.random.seed()
+        sys.dont_write_bytecode = True
+        runner.serve(job, Channel(connection), status)
+    except BaseException:
+        os.write(errors, traceback.format_exc().encode(errors="replace"))
+        os._exit(1)
+    os._exit(0)
+
+
+def _exit_cause(status: int) -> str:
+    if not os.WIFSIGNALED(status):
+        return f"ended its process with exit status {os.WEXITSTATUS(status)}"
+    number = os.WTERMSIG(status)
+    names = {member.value: member.name for member in signal.Signals}
+    return f"died of {names.get(number, number)} ({signal.strsignal(number)})"
