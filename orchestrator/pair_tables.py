@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from simulators.tables import Table, read_table
 from simulators.tables.cells import quoted
 
 _NOT_FEATURES = ("pair", "cost", "source", "source_cost", "relation")
+_TWO_WORDS = {"sourcecost": "source_cost", "followups": "follow_ups"}
 _OF_SOURCE = "source_"
 
 
@@ -34,7 +36,7 @@ class KillTable:
 
 
 def read_pairs(path: Path) -> PairTable:
-    table = read_table(path, ("pair", "cost"))
+    table = _with_usual_names(read_table(path, ("pair", "cost")))
     ids = _ids(table)
     source = _sources(table)
     source_cost = _source_costs(table, source)
@@ -80,6 +82,28 @@ def read_kills(path: Path, pairs: PairTable) -> KillTable:
     return KillTable(mutants, Kills(*np.divmod(np.unique(pair * width + mutant), width)))
 
 
+def _with_usual_names(table: Table) -> Table:
+    """Taken for a feature, a column headed "Source Cost" would go unpaid."""
+    content = {}
+    for column, cells in table.content.items():
+        name = _TWO_WORDS.get(re.sub("[ _.-]", "", column), column)
+        if name in content:
+            raise InputError(f"{table.path}: two columns are named {name}")
+        content[name] = cells
+    return replace(table, content=content)
+
+
+def _amounts(table: Table, column: str, allow_empty: bool = False) -> Floats:
+    """Costs in any unit, or durations such as 1m30s."""
+    try:
+        amounts = table.seconds(column, allow_empty, clock=False)
+    except InputError:
+        if not table.is_numeric(column):
+            raise
+        amounts = table.numbers(column, allow_empty)
+    return _bounded(table, column, amounts)
+
+
 def _filled(table: Table, column: str) -> list[str]:
     cells = table.text(column)
     if "" in cells:
@@ -111,7 +135,7 @@ def _sources(table: Table) -> Indexes:
 
 
 def _costs(table: Table, source_cost: Floats) -> Floats:
-    costs = _bounded(table, "cost", table.seconds("cost", clock=False))
+    costs = _amounts(table, "cost")
     wrong = costs <= 0
     # A zero is usually a missing measurement, unless the row says that it only reads its source.
     if wrong.any() and "follow_ups" in table.columns:
@@ -129,12 +153,12 @@ def _costs(table: Table, source_cost: Floats) -> Floats:
 def _source_costs(table: Table, source: Indexes) -> Floats:
     if "source_cost" not in table.columns:
         return np.zeros(source.max() + 1)
-    costs = table.seconds("source_cost", allow_empty=True, clock=False)
+    costs = _amounts(table, "source_cost", allow_empty=True)
     if (negative := np.flatnonzero(costs < 0)).size:
         row = negative[0]
         name = quoted(table.text("pair")[row])
         raise table.error(row, f"the source_cost of {name} is negative: {costs[row]:g}")
-    return _per_source(table, "source_cost", _bounded(table, "source_cost", costs), source)
+    return _per_source(table, "source_cost", costs, source)
 
 
 def _per_source(table: Table, column: str, values: Floats, source: Indexes) -> Floats:

@@ -15,8 +15,9 @@ from simulators.errors import InputError
 BUDGETS = (1, *range(5, 61, 5))
 
 MET, TR, RANDOM_SEARCH = "nsga2-met", "nsga2-tr", "random-search"
-RANDOM_FILL, DEFAULT, INFORMED = "random-fill", "default", "default with kills"
-SELECTORS = (MET, TR, RANDOM_SEARCH, RANDOM_FILL, DEFAULT, INFORMED)
+RANDOM_FILL, DEFAULT = "random-fill", "default"
+SPREAD, INFORMED = "default, no objective", "default with kills"
+SELECTORS = (MET, TR, RANDOM_SEARCH, RANDOM_FILL, SPREAD, DEFAULT, INFORMED)
 
 _PAPER_FEATURES = ("passengers", "distance")
 

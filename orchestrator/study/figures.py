@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from orchestrator.study.results import Results
 
 _MARKERS = "os^vDP<>X*"
-_FORMATS = (".png", ".svg", ".pdf")
 
 
 def selectors_figure(results: Results) -> Figure:
@@ -53,8 +52,6 @@ def combinations_figure(results: Results) -> Figure:
 
 
 def save(figure: Figure, path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
     try:
         figure.savefig(path, dpi=110)
     except OSError as error:

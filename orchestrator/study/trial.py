@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import moocore
 import numpy as np
 
-from orchestrator.study.design import BUDGETS, DEFAULT, INFORMED, RANDOM_FILL, Subject
+from orchestrator.study.design import BUDGETS, DEFAULT, INFORMED, RANDOM_FILL, SPREAD, Subject
 from selection.deadline import Deadline
 from selection.default import DefaultSelector
 from selection.objectives import Objectives
@@ -59,7 +59,11 @@ def run_trial(
         )
     filled = [score(random_fill(problem, budget, seed)) for budget in budgets]
     trials[RANDOM_FILL] = Trial(np.array(filled))
-    for name, kills in ((DEFAULT, None), (INFORMED, subject.known)):
-        selector = DefaultSelector(problem, objectives, seed, Deadline(), kills)
+    defaults = {
+        SPREAD: DefaultSelector(problem, (), seed, Deadline()),
+        DEFAULT: DefaultSelector(problem, objectives, seed, Deadline()),
+        INFORMED: DefaultSelector(problem, objectives, seed, Deadline(), subject.known),
+    }
+    for name, selector in defaults.items():
         trials[name] = Trial(np.array([score(selector.decide(budget)) for budget in budgets]))
     return trials

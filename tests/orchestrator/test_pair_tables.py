@@ -17,7 +17,7 @@ def table(tmp_path):
 def test_a_source_is_paid_once_and_numeric_columns_are_features(table):
     pairs = read_pairs(
         table(
-            "Pair;Cost;Source;Source_Cost;Relation;Size;source_size;Note"
+            "Pair;Cost;Source;Source Cost;Relation;Size;source_size;Note"
             " / 01;1,5;s;10;r;3;7;x / b;2;s;;q;4;7;y / c;1;;;r;5;;z"
         )
     )

@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from orchestrator.cli import flags
+from orchestrator.cli.output import require_writable
+from orchestrator.reports.text import printable
 from simulators.errors import InputError
 
 if TYPE_CHECKING:
     from orchestrator.pair_tables import KillTable, PairTable
     from selection.objectives import Objectives
     from selection.selector import Selection
+
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def register(app: typer.Typer) -> None:
@@ -29,7 +34,7 @@ def select_command(
         ),
     ],
     budget: Annotated[
-        str, typer.Option(help="A share of the whole cost (10%), or a cost (90, 90s, 10m).")
+        str, typer.Option(metavar="10%|90|10m", help="A share of the whole cost, or a cost.")
     ],
     maximize: Annotated[
         list[str] | None,
@@ -48,7 +53,7 @@ def select_command(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the front and the choice to a .png, .svg or .pdf.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Select from a table of tests within a budget, and print their ids, best first."""
     from orchestrator.pair_tables import read_kills, read_pairs
@@ -56,6 +61,10 @@ def select_command(
 
     if kills and selector in SELECTORS[1:]:
         raise InputError(f"--kills is read only by the default selector, not by {selector}")
+    if plot:
+        if plot.suffix.lower() not in _PLOT_FORMATS:
+            raise InputError(f"--plot {plot}: the name must end in {', '.join(_PLOT_FORMATS)}")
+        require_writable(plot)
     table = read_pairs(pairs)
     known = read_kills(kills, table) if kills else None
     objectives = _objectives(table, maximize or [])
@@ -82,7 +91,8 @@ def select_command(
         return
     if result["selected"]:
         typer.echo("\n".join(result["selected"]))
-    typer.echo("\n".join(_summary(result, selector)), err=True)
+    for line in _summary(result, selector):
+        typer.echo(printable(line), err=True)
 
 
 def _objectives(table: PairTable, names: list[str]) -> Objectives:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestrator.cli import flags
+from orchestrator.cli.output import require_writable
 from simulators.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,10 +44,8 @@ def study_command(
     out: Annotated[Path, typer.Option(help="The folder for the tables and figures.")] = Path(
         "simorph-study"
     ),
-    store: Annotated[Path, typer.Option(help="Where `simorph mutate` stored its kills.")] = Path(
-        ".simorph"
-    ),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    store: flags.Store = flags.DEFAULT_STORE,
+    as_json: flags.Json = False,
 ) -> None:
     """Compare the selectors on a kill matrix, and write tables and figures."""
     from orchestrator.study.design import combinations_for
@@ -53,7 +53,7 @@ def study_command(
 
     subject = _subject(suite, store, pairs, kills, seed)
     combinations = combinations_for(subject.problem, combination or [])
-    _make_folder(out)
+    require_writable(out / "study.md")
     progress = _Progress(repeats * len(combinations))
     results = run_study(
         subject,
@@ -99,16 +99,6 @@ def _subject(
 
 def _stored_subject(suite: str, store: Path) -> Subject:
     raise InputError("give --pairs and --kills")
-
-
-def _make_folder(folder: Path) -> None:
-    """Before the trials, so that a wrong path does not cost their minutes."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--out {folder}: cannot make the folder: {error.strerror}") from None
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"--out {folder}: the folder is not writable")
 
 
 def _report(results: Results, folder: Path, as_json: bool) -> None:

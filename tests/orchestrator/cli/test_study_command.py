@@ -1,0 +1,55 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from orchestrator.cli.app import build_app
+from simulators.errors import InputError
+
+QUICK = "--repeats 3 --evaluations 200 --workers 1"
+TABLES = f"--pairs pairs.csv --kills kills.csv {QUICK}"
+
+
+@pytest.fixture(autouse=True)
+def tables(tmp_path, monkeypatch):
+    """Pair n kills the mutants up to n, and is the larger for it."""
+    monkeypatch.chdir(tmp_path)
+    pairs = [f"p{n},1,{n}" for n in range(100)]
+    kills = [f"p{n},m{m}" for n in range(100) for m in range(0, n + 1, 3)]
+    Path("pairs.csv").write_text("\n".join(["pair,cost,size", *pairs]))
+    Path("kills.csv").write_text("\n".join(["pair,mutant", *kills]))
+
+
+def run(arguments):
+    command = ["study", *arguments.split()]
+    return CliRunner().invoke(build_app("study"), command, catch_exceptions=False)
+
+
+def test_a_study_writes_the_papers_tables_and_figures():
+    result = json.loads(run(f"{TABLES} --combination c1 --combination c4 --json").stdout)
+    kept = result["kept"]["c4"]
+    assert kept["default"][0] == 1 > kept["random-fill"][0] > kept["random-search"][0] == 0
+    folder = Path(result["folder"])
+    report = (folder / "study.md").read_text(encoding="utf-8")
+    assert all(f"## Table {number}:" in report for number in ("II", "III", "IV"))
+    for figure in ("figure5.png", "figure6.png"):
+        assert (folder / figure).read_bytes().startswith(b"\x89PNG")
+    trials = list(csv.DictReader((folder / "trials.csv").read_text().splitlines()))
+    assert len(trials) == 2 * 3 * len(kept)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "either a SUITE, or both"),
+        ("--pairs pairs.csv", "either a SUITE, or both"),
+        (f"elevator {TABLES}", "either a SUITE, or both"),
+        (f"{TABLES} --combination c15", "'c15' is not possible here; choose from c1, c2"),
+        (f"{TABLES} --out pairs.csv", "cannot be written"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        run(arguments)
