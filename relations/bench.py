@@ -15,14 +15,14 @@ from relations.lab import (
     fault_of,
     requests_of,
 )
-from relations.runs import Request, RunResult
+from relations.runs import Request, RunResult, run_key
 from relations.suite import Suite, Test
 from relations.tracebacks import MESSAGE_LIMIT, describe
 from relations.verdict import Judgement, Undecided, Verdict
 from simulators.context import MODES
 from simulators.encoding import decode, decode_plain, encode
 from simulators.errors import Unavailable, Unstorable
-from simulators.keys import content_key, key_of
+from simulators.keys import content_key
 from simulators.tape import Tape
 
 _VALUE_LIMIT = 2000
@@ -68,7 +68,7 @@ class Bench:
         case_key = self._case_keys.get(blob)
         if case_key is None:
             case_key = self._case_keys[blob] = content_key(blob)
-        key = key_of(case_key, seed, replica, system, mode)
+        key = run_key(case_key, seed, replica, system, mode)
         if key not in self.requests:
             self.requests[key] = Request(key, blob, seed, replica, system, mode)
         return self.requests[key]

@@ -2,6 +2,13 @@
 
 from typing import NamedTuple
 
+from simulators.keys import key_of
+
+
+def run_key(case_key: bytes, seed: int, replica: int, system: str | None, mode: str) -> bytes:
+    """Within one version of a suite, and one tape, runs with equal keys are the same run."""
+    return key_of(case_key, seed, replica, system, mode)
+
 
 class Request(NamedTuple):
     key: bytes

@@ -1,5 +1,6 @@
 """Metamorphic testing of simulators. All that is named here is kept in later releases."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from relations import ready_made as ready
@@ -27,6 +28,11 @@ from simulators.outside.python_function import PythonFunction
 
 if TYPE_CHECKING:
     from orchestrator.api import run
+    from relations.stand_ins import load_stand_in, open_target
+    from relations.targets import target_suite
+    from simulators.sil.registers import Register, RegisterMap
+    from simulators.sil.scenario import mismatch, run_scenario
+    from simulators.sil.stand_in import StandIn
 
 __all__ = [
     "FMU",
@@ -37,8 +43,11 @@ __all__ = [
     "Lab",
     "Line",
     "PythonFunction",
+    "Register",
+    "RegisterMap",
     "Run",
     "Sample",
+    "StandIn",
     "Suite",
     "Unavailable",
     "Verdict",
@@ -48,6 +57,7 @@ __all__ = [
     "close",
     "equal",
     "inapplicable",
+    "load_stand_in",
     "mean_above",
     "mean_at_least",
     "mean_at_most",
@@ -55,18 +65,32 @@ __all__ = [
     "mean_close",
     "mean_falls",
     "mean_rises",
+    "mismatch",
+    "open_target",
     "ready",
     "run",
+    "run_scenario",
     "same_distribution",
+    "target_suite",
     "variance_at_most",
 ]
+
+# Loaded on demand, because every worker imports this package and few need these.
+_LAZY = {
+    "run": "orchestrator.api",
+    "Register": "simulators.sil.registers",
+    "RegisterMap": "simulators.sil.registers",
+    "StandIn": "simulators.sil.stand_in",
+    "load_stand_in": "relations.stand_ins",
+    "open_target": "relations.stand_ins",
+    "mismatch": "simulators.sil.scenario",
+    "run_scenario": "simulators.sil.scenario",
+    "target_suite": "relations.targets",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        # On demand, because every worker imports this package and none needs the driver.
-        if name == "run":
-            from orchestrator.api import run
-
-            return run
-        raise AttributeError(f"module 'simorph' has no attribute {name!r}")
+        if name not in _LAZY:
+            raise AttributeError(f"module 'simorph' has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY[name]), name)

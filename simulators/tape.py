@@ -1,18 +1,15 @@
-"""Tapes: what a group's runs read from the live world, and their file format.
+"""Tapes: what a group's runs read from the live world.
 
-A file is `MAGIC`, one byte of version, a 16-byte BLAKE2b checksum of the rest, and then msgpack:
-`{"owner": text, "entries": {key: entry}}`. An entry is `[call, raised, encoded value]`.
+A tape's file is an envelope around `{"owner": text, "entries": {key: entry}}`. An entry is
+msgpack of `[the call in words, whether it raised, its encoded result or error]`.
 """
 
-import hashlib
 from dataclasses import dataclass, field
 
-from simulators.encoding import decode, encode
+from simulators.envelope import Envelope
 from simulators.errors import InputError
 
-MAGIC = b"SIMORPH-TAPE"
-VERSION = 1
-_CHECKSUM_SIZE = 16
+ENVELOPE = Envelope("tape", 1, "Capture again with --mode capture.")
 
 Entries = dict[bytes, bytes]
 
@@ -27,31 +24,15 @@ class Tape:
 
 
 def tape_to_bytes(owner: str, entries: Entries) -> bytes:
-    body = encode({"owner": owner, "entries": entries})
-    return MAGIC + bytes([VERSION]) + _checksum(body) + body
+    return ENVELOPE.seal({"owner": owner, "entries": entries})
 
 
 def tape_from_bytes(data: bytes, owner: str, name: str) -> Entries:
     """The entries of the tape called `name`, which must have been captured for `owner`."""
-    if not data.startswith(MAGIC) or len(data) == len(MAGIC):
-        raise InputError(f"{name} is not a Simorph tape. Capture again with --mode capture.")
-    version, rest = data[len(MAGIC)], data[len(MAGIC) + 1 :]
-    if version > VERSION:
-        raise InputError(
-            f"{name} is a tape of version {version}, and this Simorph reads up to {VERSION}. "
-            "Upgrade Simorph."
-        )
-    checksum, body = rest[:_CHECKSUM_SIZE], rest[_CHECKSUM_SIZE:]
-    if version != VERSION or checksum != _checksum(body):
-        raise InputError(f"The tape {name} is damaged. Capture again with --mode capture.")
-    content = decode(body)
+    content = ENVELOPE.unseal(data, name)
     if content["owner"] != owner:
         raise InputError(
             f"The tape {name} is foreign: it was captured for {content['owner']}, not for {owner}."
         )
     entries: Entries = content["entries"]
     return entries
-
-
-def _checksum(body: bytes) -> bytes:
-    return hashlib.blake2b(body, digest_size=_CHECKSUM_SIZE).digest()

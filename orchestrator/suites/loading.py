@@ -20,7 +20,10 @@ from relations.suite import Suite
 from relations.tracebacks import headline, user_frames
 from simulators.errors import InputError
 
-ADAPTERS = {"regression": "orchestrator.baselines.regression:with_regression"}
+ADAPTERS = {
+    "regression": "orchestrator.baselines.regression:with_regression",
+    "source_runs": "orchestrator.baselines.regression:with_source_runs",
+}
 """`function(suite, **arguments) -> Suite`, by the name under which a store records it."""
 
 

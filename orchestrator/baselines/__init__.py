@@ -1,0 +1,1 @@
+"""Regression as a relation: the same case gives the same output as a recorded version did."""

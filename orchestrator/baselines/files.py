@@ -1,0 +1,76 @@
+"""A baseline and its file: an envelope around the fields of `Baseline`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.store.reading import Store
+from orchestrator.store.records import CampaignRecord
+from orchestrator.store.tapes import file_name
+from relations.runs import run_key
+from simulators.envelope import Envelope
+from simulators.errors import InputError
+from simulators.keys import content_key, key_of
+
+ENVELOPE = Envelope("baseline", 1, "Restore it, or delete it and record a new one.")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    suite: str
+    seed: int
+    mode: str
+    settings: Mapping[str, str]
+    recorded: float
+    runs: Sequence[tuple[bytes, int, bytes]]
+    """Each source run: its encoded case, its seed and its encoded output."""
+
+
+def default_file(store: Path, suite: str) -> Path:
+    return store / "baselines" / f"{file_name(suite)}.baseline"
+
+
+def read_baseline(file: Path, suite: str) -> Baseline:
+    try:
+        data = file.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"There is no baseline {file}. Use `simorph baseline record`.") from None
+    except OSError as error:
+        raise InputError(f"The baseline {file} cannot be read: {error.strerror}.") from None
+    baseline = Baseline(**ENVELOPE.unseal(data, str(file)))
+    if baseline.suite != suite:
+        raise InputError(f"{file} is a baseline of suite {baseline.suite!r}, not of {suite!r}.")
+    return baseline
+
+
+def write_baseline(file: Path, baseline: Baseline) -> None:
+    _replace(file, ENVELOPE.seal(vars(baseline)))
+
+
+def archive(file: Path, store: Path) -> Path:
+    """A copy that never changes, so that a check still replays after the baseline has moved on."""
+    data = file.read_bytes()
+    copy = store.absolute() / "baselines" / "archive" / f"{key_of(data).hex()}.baseline"
+    if not copy.exists():
+        _replace(copy, data)
+    return copy
+
+
+def baseline_from(store: Store, campaign: CampaignRecord) -> Baseline:
+    """From a campaign that kept its source runs."""
+    mode, runs = str(campaign.options.mode), []
+    for group in store.groups(campaign.id):
+        source = run_key(content_key(group.case), group.seed, 0, None, mode)
+        kept = store.runs(campaign.id, group.position).get(source)
+        if kept is not None and kept.result.output is not None:
+            runs.append((group.case, group.seed, kept.result.output))
+    seed, settings = campaign.options.seed, campaign.source.settings
+    return Baseline(campaign.suite, seed, mode, settings, campaign.started, runs)
+
+
+def _replace(file: Path, data: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_name(f".{os.getpid()}.partial")
+    partial.write_bytes(data)
+    partial.replace(file)
