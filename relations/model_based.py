@@ -57,12 +57,22 @@ def generate_tests(
 ) -> ModelTests:
     """Walks the models, or follows the saved walk at `walk_path`."""
     models, signals = read_models(model_paths, start), read_signals(signals_path)
+    _check_spelling(models, signals, signals_path)
     steps = walk(models, generator, seed) if walk_path is None else read_walk(models, walk_path)
     scenarios = cut_scenarios(models, steps, signals)
     if not scenarios:
         outputs = ", ".join([name for name, signal in signals.items() if not signal.is_input][:5])
         raise InputError(f"{signals_path}: the walk sets no output ({outputs}), so it has no test")
     return ModelTests(models, signals, tuple(scenarios))
+
+
+def _check_spelling(models: ModelSet, signals: Mapping[str, Signal], path: FilePath) -> None:
+    """A misspelt input would count as an internal variable, and never be forced."""
+    variables = {name.removeprefix("global.") for _, name in models.slots}
+    unmatched = {name.lower(): name for name in sorted(variables - signals.keys())}
+    for name in signals:
+        if name not in variables and name.lower() in unmatched:
+            raise InputError(f"{path}: the model spells {name} as {unmatched[name.lower()]}")
 
 
 def reduce_tests(tests: ModelTests, level: Level = "highest") -> ReducedTests:

@@ -29,6 +29,7 @@ def describe(reduced: ReducedTests) -> dict[str, Any]:
             for decision, condition in reduction.unpaired
         ],
         "requirements": _requirements(reduced),
+        "unused_signals": _unused_signals(reduced),
         "tests": [{"id": scenario.id, **scenario.as_case()} for scenario in reduced.scenarios],
     }
 
@@ -72,8 +73,13 @@ def _requirements(reduced: ReducedTests) -> dict[str, list[int]]:
     return dict(sorted(tests.items()))
 
 
+def _unused_signals(reduced: ReducedTests) -> list[str]:
+    used = {name for test in reduced.full.scenarios for name in (*test.inputs, *test.expected)}
+    return [name for name in reduced.full.signals if name not in used]
+
+
 def as_text(result: dict[str, Any], verbose: bool) -> str:
-    sections = [_matrix(result, verbose), _pairs(result), _tests(result), _summary(result)]
+    sections = [_matrix(result, verbose), _gaps(result), _tests(result), _summary(result)]
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
 
 
@@ -99,13 +105,15 @@ def _matrix(result: dict[str, Any], verbose: bool) -> Iterator[str]:
             yield f"  pair for {pair['condition']}: {pair['true']} and {pair['false']}{kind}"
 
 
-def _pairs(result: dict[str, Any]) -> Iterator[str]:
+def _gaps(result: dict[str, Any]) -> Iterator[str]:
     if result["unpaired"]:
         yield "No independence pair, even in the full suite (a longer walk may have one):"
     for entry in result["unpaired"]:
         yield f"  {entry['condition']}, in the guard of {entry['edge']}"
     if untested := [name for name, tests in result["requirements"].items() if not tests]:
         yield f"Requirements without a test, even in the full suite: {', '.join(untested)}"
+    if result["unused_signals"]:
+        yield f"Signals that the walk never sets: {', '.join(result['unused_signals'])}"
 
 
 def _levels(levels: dict[str, Any]) -> str:

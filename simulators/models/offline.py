@@ -1,6 +1,7 @@
 """GraphWalker's offline output: one JSON object a line. Writes it, and accepts it step by step."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from simulators.models.machine import Data, ModelSet, Step
 from simulators.models.values import to_text
 
 MAX_READINGS = 1_000  # Ways to read a walk whose lines name elements ambiguously.
+_CONTENT = re.compile(r"[^\s\[\],]")
 _STRAY_VARIABLES = ("JsonContext", "YEdContext")
 
 
@@ -65,6 +67,8 @@ def read_walk(models: ModelSet, path: FilePath) -> list[Step]:
     while reading is not None:
         steps.append(reading.step)
         reading = reading.previous
+    if not steps:
+        raise InputError(f"{path}: the walk has no steps")
     return steps[::-1]
 
 
@@ -139,14 +143,20 @@ def _difference(given: dict[str, str], ours: dict[str, str]) -> str:
 
 
 def _read_lines(path: FilePath) -> Iterator[_Line]:
-    for number, text in enumerate(read_text(path).split("\n"), 1):
-        if text.strip():
-            where = f"{path}, line {number}"
-            try:
-                yield _line(json.loads(text), where)
-            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-                expected = 'a step such as {"currentElementName": "e_Start"}'
-                raise InputError(f"{where}: expected {expected}, not {text[:60]!r}") from None
+    """The objects may also be indented, or gathered in a list."""
+    text, decoder = read_text(path), json.JSONDecoder()
+    number, start, end = 1, 0, 0
+    while found := _CONTENT.search(text, end):
+        number += text.count("\n", start, found.start())
+        start, where = found.start(), f"{path}, line {number}"
+        try:
+            record, end = decoder.raw_decode(text, start)
+            line = _line(record, where)
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            expected = 'a step such as {"currentElementName": "e_Start"}'
+            shown = text[start : start + 60].partition("\n")[0]
+            raise InputError(f"{where}: expected {expected}, not {shown!r}") from None
+        yield line
 
 
 def _line(record: Any, where: str) -> _Line:

@@ -1,5 +1,6 @@
 """The signal file: which variables of a model are inputs and outputs, and their technical names."""
 
+import difflib
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -73,6 +74,10 @@ def _signal(item: Element, where: str) -> Signal:
     if data_type is None:
         found = fields["datatype"][:40]
         raise InputError(f"{where} ({name}): the data type {found} is not Boolean, Int or Real")
+    kind = fields["type"].lower()
+    # Any other word makes an output, so a slip would silently turn the signal around.
+    if kind != "input" and difflib.get_close_matches(kind, ["input"], cutoff=0.75):
+        raise InputError(f"{where} ({name}): the type {fields['type']} should be Input or Output")
     given = (fields.get(f"{which}technicalname", "") for which in _TECHNICAL_NAMES)
     technical = tuple(dict.fromkeys(text for text in given if text.lower() not in _NO_NAME))
-    return Signal(name, fields["type"].lower() in ("input", "in"), data_type, technical or (name,))
+    return Signal(name, kind in ("input", "in"), data_type, technical or (name,))

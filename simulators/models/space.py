@@ -86,8 +86,8 @@ class Space:
         limit: int,
         values_met: set[tuple[object, ...]] | None,
     ) -> tuple[list[int] | None, bool]:
-        targets = set(members(wanted))
         parent = {origin: origin}
+        masks = {origin: 0}
         queue = deque([origin])
 
         def trace(state: int) -> list[int]:
@@ -96,6 +96,12 @@ class Space:
                 route.append(state)
                 state = parent[state]
             return route[::-1]
+
+        def passed(state: int) -> int:
+            mask, earlier = 0, state
+            while earlier not in masks:
+                mask, earlier = mask | 1 << self.element[earlier], parent[earlier]
+            return masks.setdefault(state, mask | masks[earlier])
 
         while queue and len(parent) < limit + len(self.models.elements):
             state = queue.popleft()
@@ -106,9 +112,9 @@ class Space:
                 if self.reach(following) != reach:
                     if not self.reach(following) & wanted:
                         continue
-                    if allowed and not allowed(following, self.mask(trace(state))):
+                    if allowed and not allowed(following, passed(state)):
                         continue
-                if self.element[following] in targets:
+                if wanted >> self.element[following] & 1:
                     return [*trace(state), following], True
                 if values_met is None or self._is_novel(following, values_met):
                     parent[following] = state

@@ -4,12 +4,13 @@ import itertools
 import random
 from collections.abc import Callable
 
+from simulators.models.generators import MAX_STEPS
 from simulators.models.machine import ModelSet
 from simulators.models.space import members
 from simulators.models.trail import Trail
 
 # After this many steps without progress a random walk asks whether any is possible, and after
-# the larger number it is led to what it lacks.
+# the larger number, or once half of all steps are spent, it is led to what it lacks.
 DOUBT = 2_000
 PATIENCE = 200_000
 
@@ -21,7 +22,7 @@ def wander(trail: Trail, rng: random.Random, weighted: bool = False) -> None:
     while not trail.done:
         # A length or a time may end the walk although what it wants is out of reach.
         if idle in (DOUBT, PATIENCE) and not trail.ends_anyway:
-            if idle == PATIENCE:
+            if idle == PATIENCE or len(trail.states) > MAX_STEPS // 2:
                 trail.advance()
                 idle = 0
                 continue

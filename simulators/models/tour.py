@@ -1,13 +1,14 @@
 """`shortest_all_paths`: a covering walk with as few edges as can be found.
 
 Without guards this is the Chinese postman's problem, which a minimum-cost flow solves exactly.
-With guards it is NP-hard, so the postman's order and the nearest-first order are both tried,
-and a beam search then looks for anything shorter.
+With guards it is NP-hard, so the postman's edges are tried in order and in any order, then the
+nearest-first walk, and a beam search then looks for anything shorter.
 """
 
 import contextlib
 import copy
 import random
+from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from simulators.models.goals import Progress
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from networkx import MultiDiGraph
 
 BEAM_WORK = 30_000  # Walks kept, summed over all lengths: a count, so that results repeat.
+SHUFFLES = 4
 _END = -1
 
 
@@ -34,11 +36,18 @@ def shortest_tour(trail: Trail, rng: random.Random) -> None:
     order = _postman_order(trail)
     tours: list[list[int]] = []
     failure = None
-    for edges in (order, []) if order else ([],):
+    guides = [_in_order, *[_in_any_order] * (SHUFFLES if trail.space.models.guards else 0)]
+    for guide in [*guides, None] if order else [None]:
+        trial = copy.copy(trail)
+        trial.states = list(trail.states)
         try:
-            tours.append(_realise(trail, edges, rng))
+            if guide:
+                guide(trial, order, rng)
+            visit_nearest(trial, rng)
         except Stuck as stuck:
             failure = stuck
+        else:
+            tours.append(trial.states[len(trail.states) :])
     best = min(tours, key=lambda tour: _edge_count(trail.space, tour), default=None)
     limit = 4 * len(trail.space.models.elements) if best is None else _edge_count(trail.space, best)
     best = _beam(trail, limit, rng) or best
@@ -52,14 +61,27 @@ def _edge_count(space: Space, states: list[int]) -> int:
     return sum(map(space.is_edge, states))
 
 
-def _realise(trail: Trail, edges: list[int], rng: random.Random) -> list[int]:
-    """Visits the edges in order, by short ways that guards allow, and then all that is left."""
-    trial = copy.copy(trail)
-    trial.states = list(trail.states)
+def _in_order(trail: Trail, edges: list[int], rng: random.Random) -> None:
     for edge in edges:
-        trial.go_to(trial.wanted & 1 << edge)
-    visit_nearest(trial, rng)
-    return trial.states[len(trail.states) :]
+        trail.go_to(trail.wanted & 1 << edge)
+
+
+def _in_any_order(trail: Trail, edges: list[int], rng: random.Random) -> None:
+    """Uses up the postman's edges as guards allow, taking a guarded one whenever it is open."""
+    space, left = trail.space, Counter(edges)
+    while wanted := trail.wanted:
+        moves = [move for move in trail.viable_moves() if left[space.element[move]] > 0]
+        rng.shuffle(moves)
+        new = [move for move in moves if wanted >> space.element[move] & 1]
+        guarded = [move for move in new if space.element[move] in space.models.guards]
+        taken = len(trail.states)
+        if moves:
+            trail.step((guarded or new or moves)[0])
+        elif not trail.go_to(wanted):
+            return
+        left.subtract(space.element[state] for state in trail.states[taken:])
+        if space.is_edge(trail.here) and not trail.done:
+            trail.step(space.next(trail.here)[0])
 
 
 def _postman_order(trail: Trail) -> list[int]:
@@ -91,7 +113,9 @@ def _postman_order(trail: Trail) -> list[int]:
     with contextlib.suppress(nx.NetworkXUnfeasible):
         for source, targets in nx.network_simplex(network)[1].items():
             for target, flows in targets.items():
-                walk.add_edges_from([(source, target, {"element": None})] * sum(flows.values()))
+                for i, flow in flows.items():
+                    element = i if target != _END and models.elements[i].is_edge else None
+                    walk.add_edges_from([(source, target, {"element": element})] * flow)
         walk.add_edge(_END, origin, element=None)
         _join_shared_states(walk, trail.space)
         return _circuits(walk)

@@ -143,6 +143,7 @@ def test_a_guard_is_credited_only_with_tests_that_reach_it(tmp_path):
     [
         ("a = 2; x = true", "edge e .*: a is set to 2, but its data type is bool"),
         ("a = true; x = true; Time = -1", "edge e .*: the time limit is -1"),
+        ("A = true; x = true", "the model spells a as A"),
         ("a = true; y = true", r"sets no output \(x\)"),
     ],
 )

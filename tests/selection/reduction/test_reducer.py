@@ -38,7 +38,6 @@ def shown_independent(formula, rows):
 
 
 def test_the_papers_example_is_adequate_in_every_order_within_its_groups():
-    """Groups are reduced apart, so these 720 orders stand for all 40,320."""
     for first in itertools.permutations((1, 2, 3)):
         for second in itertools.permutations((4, 5, 6, 7, 8)):
             kept = reduce_candidates(PAPER, [TESTS[n] for n in first + second], "highest").kept

@@ -171,3 +171,17 @@ def test_a_signal_has_all_its_technical_names(tmp_path):
 def test_a_wrong_signal_file_is_explained(tmp_path, inputs, outputs, cause):
     with pytest.raises(InputError, match=cause):
         read_signals(signal_file(tmp_path, inputs, outputs))
+
+
+def test_a_misspelt_input_does_not_become_an_output(tmp_path):
+    path = signal_file(tmp_path, "a b", "x")
+    path.write_text(path.read_text().replace("Input", "Inptu", 1))
+    with pytest.raises(InputError, match="the type Inptu"):
+        read_signals(path)
+
+
+def test_a_saved_walk_may_be_an_indented_list(tmp_path):
+    path = tmp_path / "walk.json"
+    path.write_text(json.dumps([{"currentElementName": n} for n in ("go", "A", "B")], indent=1))
+    with pytest.raises(InputError, match=r"line 8: vertex B .* cannot follow vertex A"):
+        read_walk(load(tmp_path, COUNTER), path)
