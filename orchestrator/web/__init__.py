@@ -1,0 +1,1 @@
+"""Pages: the templates, styles and charts of the HTML report."""

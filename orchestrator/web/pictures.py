@@ -1,0 +1,120 @@
+"""The picture of a check: from its suite's `chart`, or else from its outputs."""
+
+import base64
+import contextlib
+import io
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from orchestrator.reports.explaining import RunStory
+from orchestrator.suites.loading import load_suite, user_errors
+from orchestrator.suites.source import SuiteSource
+from orchestrator.web.drawing import Drawing, draw
+from orchestrator.workers.messages import KeptRun
+from relations.chart import Chart, Line
+from relations.difference import child_path
+from relations.lab import Run
+from simulators.encoding import decode, decode_plain
+from simulators.errors import InputError
+
+IMAGE_LIMIT = 4 * 2**20
+_SVG_NAMESPACE = "http://www.w3.org/2000/svg"
+_COMPARED_RUNS = 4
+
+
+@dataclass(frozen=True)
+class Picture:
+    drawing: Drawing | None = None
+    image: str | None = None
+    """A data URI. Shown as an image, a user's SVG can run no script and fetch nothing."""
+    note: str | None = None
+    """Why the suite's own chart is missing."""
+
+
+class Illustrator:
+    """Draws the checks of one campaign. It runs the user's code, and loads the suite once."""
+
+    def __init__(self, source: SuiteSource) -> None:
+        self._source = source
+
+    def picture(self, runs: Sequence[KeptRun], stories: Sequence[RunStory]) -> Picture:
+        finished = [run for run in runs if run.result.output is not None]
+        if not finished:
+            return Picture()
+        chart, note = self._chart
+        if chart is not None:
+            try:
+                with user_errors("The suite's chart failed"):
+                    if (made := chart([_handle(run) for run in finished])) is not None:
+                        return _picture_from(made)
+            except InputError as error:
+                note = str(error)
+        return Picture(_parting_series(stories), note=note)
+
+    @cached_property
+    def _chart(self) -> tuple[Callable[[Any], Any] | None, str | None]:
+        try:
+            source = self._source.where_it_is_now()
+            with contextlib.chdir(source.folder):
+                return load_suite(source).chart, None
+        except InputError as error:
+            return None, f"The suite's own chart is missing. {error}"
+
+
+def _handle(run: KeptRun) -> Run:
+    return Run(run.request, lambda _: decode(run.result.output or b""))
+
+
+def _picture_from(made: Any) -> Picture:
+    if isinstance(made, Chart):
+        return Picture(draw(made))
+    if isinstance(made, str) and "<svg" in made:
+        # Without its namespace, SVG shows inside a page but not as an image.
+        if f'="{_SVG_NAMESPACE}"' not in made.replace("'", '"'):
+            made = made.replace("<svg", f'<svg xmlns="{_SVG_NAMESPACE}"', 1)
+        return _image("svg+xml", made.strip().encode(errors="replace"))
+    figure = getattr(made, "figure", made)
+    if not hasattr(figure, "savefig"):
+        raise TypeError(
+            f"return a Chart, SVG text or a matplotlib figure, not a {type(made).__name__}"
+        )
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=130, bbox_inches="tight")
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close(figure)
+    return _image("png", png.getvalue())
+
+
+def _image(kind: str, data: bytes) -> Picture:
+    if len(data) > IMAGE_LIMIT:
+        raise ValueError(f"the image is larger than {IMAGE_LIMIT >> 20} MiB")
+    return Picture(image=f"data:image/{kind};base64,{base64.b64encode(data).decode()}")
+
+
+def _parting_series(stories: Sequence[RunStory]) -> Drawing | None:
+    """The first list of numbers in the outputs that is not the same in all runs."""
+    outputs = {
+        story.label: dict(_series(decode_plain(output), ""))
+        for story in stories[:_COMPARED_RUNS]
+        if (output := story.runs[0].result.output)
+    }
+    for path, first in next(iter(outputs.values()), {}).items():
+        alike = {label: series[path] for label, series in outputs.items() if path in series}
+        if any(repr(values) != repr(first) for values in alike.values()):
+            lines = [Line(label, range(len(values)), values) for label, values in alike.items()]
+            name = path or "output"
+            with contextlib.suppress(OverflowError):
+                return draw(Chart(f"Where {name} parts", "item", name, lines))
+    return None
+
+
+def _series(value: Any, path: str) -> Iterator[tuple[str, list[float]]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _series(item, child_path(path, key))
+    elif isinstance(value, list) and len(value) > 2:
+        if all(isinstance(item, int | float) for item in value):
+            yield path, value

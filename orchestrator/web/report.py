@@ -1,0 +1,30 @@
+"""A campaign, or one check, as a single HTML file."""
+
+from orchestrator.store.reading import TROUBLES, Store
+from orchestrator.store.records import CampaignRecord, Check
+from orchestrator.web.pictures import Illustrator
+from orchestrator.web.rendering import render
+from orchestrator.web.views import view_check
+
+
+def campaign_report(store: Store, campaign: CampaignRecord, limit: int) -> str:
+    """Explains up to `limit` checks, with the relations taking turns."""
+    checks = store.troubles(campaign.id, limit)
+    more = sum(campaign.counts[outcome] for outcome in TROUBLES) - len(checks)
+    return _page(store, campaign, checks, more)
+
+
+def check_report(store: Store, check: Check) -> str:
+    return _page(store, store.campaign(check.campaign), [check], 0)
+
+
+def _page(store: Store, campaign: CampaignRecord, checks: list[Check], more: int) -> str:
+    illustrator = Illustrator(campaign.source)
+    return render(
+        "report.html",
+        campaign=campaign,
+        tallies=store.tallies(campaign),
+        views=[view_check(store, check, illustrator) for check in checks],
+        links={check.test.name: f"#{check.id}" for check in reversed(checks)},
+        more=more,
+    )
