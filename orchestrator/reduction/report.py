@@ -18,7 +18,7 @@ def describe(reduced: ReducedTests) -> dict[str, Any]:
             "walked": len(reduced.full.scenarios),
             "distinct": len(reduction.distinct),
             "after_greedy": len(reduction.after_greedy),
-            "after_similarity": len(reduction.kept) - len(reduction.restored),
+            "after_similarity": len(reduction.after_similarity),
             "kept": len(reduction.kept),
         },
         "kept": list(reduction.kept),

@@ -1,6 +1,6 @@
 """The reduction: duplicates, groups, subgroups, greedy MC/DC, similarity, and verification."""
 
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from selection.reduction.formula import Formula, Level, Truths, decides, sub_conditions
@@ -74,6 +74,10 @@ class Reduction:
         return {test for g in self.groups for sub in g.subgroups for test in sub.after_greedy}
 
     @property
+    def after_similarity(self) -> set[int]:
+        return {test for g in self.groups for sub in g.subgroups for test in sub.after_similarity}
+
+    @property
     def unpaired(self) -> list[tuple[Decision, str]]:
         """The conditions that have no independence pair, as they had none in the full suite."""
         return [
@@ -101,11 +105,12 @@ def reduce_candidates(
     for group, evaluations in zip(groups, reached, strict=True):
         _restore_pairs(group, evaluations, kept)
     _restore_duties(tests, kept)
+    needed = _prune(groups, [t for t in tests if t.id in kept], kept) if level == "lowest" else kept
     return Reduction(
         distinct=tuple(test.id for test in tests),
-        groups=tuple(_with_pairs(g, e, kept) for g, e in zip(groups, reached, strict=True)),
-        restored={test: reason for test, reason in kept.items() if reason},
-        kept=tuple(kept),
+        groups=tuple(_with_pairs(g, e, needed) for g, e in zip(groups, reached, strict=True)),
+        restored={test: reason for test, reason in kept.items() if reason and test in needed},
+        kept=tuple(needed),
     )
 
 
@@ -170,7 +175,40 @@ def _restore_duties(tests: Sequence[Candidate], kept: dict[int, str]) -> None:
         lost -= best.duties
 
 
-def _with_pairs(group: Group, evaluations: Mapping[int, Evaluation], kept: dict[int, str]) -> Group:
+def _prune(
+    groups: Sequence[Group], tests: Sequence[Candidate], order: Collection[int]
+) -> list[int]:
+    """Drops each test without which the others show as much: subgroups choose unaware of others."""
+    kept = {test.id: test for test in tests}
+    for test in order:
+        dropped = kept[test]
+        others = [other for other in kept.values() if other is not dropped]
+        if dropped.duties <= {duty for other in others for duty in other.duties} and all(
+            _shown(groups[number], number, others) == _shown(groups[number], number, kept.values())
+            for number in dropped.evaluations
+        ):
+            del kept[test]
+    return [test for test in order if test in kept]
+
+
+def _shown(group: Group, number: int, tests: Iterable[Candidate]) -> object:
+    """Each subgroup's kinds of test at their least distance, and the kind of each pair."""
+    evaluations = {
+        test.id: test.evaluations[number] for test in tests if number in test.evaluations
+    }
+    left = _group(group.decision, evaluations, "lowest", ())
+    kinds = [
+        {
+            (tuple(e.truths[c] for c in sub.formula.conditions), e.distance(sub.formula.conditions))
+            for e in (evaluations[test] for test in sub.after_similarity)
+        }
+        for sub in left.subgroups
+    ]
+    pairs = _with_pairs(left, evaluations, evaluations).pairs
+    return bool(left.tests), kinds, [pair and pair.kind for pair in pairs]
+
+
+def _with_pairs(group: Group, evaluations: Mapping[int, Evaluation], kept: Container[int]) -> Group:
     """The pairs are sought afresh among the kept tests alone, so that they verify the result."""
     truths = {test: evaluation.truths for test, evaluation in evaluations.items() if test in kept}
     numbers = range(len(group.decision.conditions))

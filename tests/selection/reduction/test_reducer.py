@@ -93,3 +93,11 @@ def test_no_pair_of_the_full_suite_is_lost(formula, rows, level):
         if pair:
             assert {pair.when_true, pair.when_false} <= set(reduction.kept)
             assert formula.holds(rows[pair.when_true]) != formula.holds(rows[pair.when_false])
+
+
+def test_the_lowest_level_drops_a_test_that_later_ones_make_needless():
+    decisions = [Decision(A, ("a",)), Decision(A, ("b",))]
+    true = Evaluation((True,))
+    tests = [Candidate(1, "x", {0: true}), Candidate(2, "y", {0: true, 1: true})]
+    assert reduce_candidates(decisions, tests, "highest").kept == (1, 2)
+    assert reduce_candidates(decisions, tests, "lowest").kept == (2,)
