@@ -13,8 +13,8 @@ from relations.bench import check_case
 from relations.suite import Suite
 from simulators.outside.command import Command
 
-RUNS = 1000
-ROUNDS = 11
+RUNS = 300
+ROUNDS = 41
 CASE = {"servers": 3, "rate": 0.8, "jobs": [1.5, 2.25, 0.5, 4.0]}
 ECHO = "import json, sys\nfor line in sys.stdin: print(json.dumps(json.loads(line)), flush=True)"
 PROGRAMS = {"cat": ["cat"], "a Python echo": [sys.executable, "-c", ECHO]}
@@ -56,9 +56,11 @@ def measure(name, argv):
         ]
     command.close()
     pipe, engine, total = (statistics.median(times) * 1e6 for times in zip(*rounds, strict=True))
+    # Round by round, so that a change of the machine's load affects both sides of the ratio.
+    ratio = statistics.median(whole / (2 * bare + own) for bare, own, whole in rounds)
     print(
         f"{name}: pipe {pipe:.0f} µs, engine {engine:.0f} µs, Command in the engine {total:.0f} µs;"
-        f" that is {total / (2 * pipe + engine):.2f} of 2 × pipe + engine"
+        f" that is {ratio:.2f} of 2 × pipe + engine"
     )
 
 

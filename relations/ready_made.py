@@ -81,11 +81,11 @@ def pause_and_resume(
 
     def paused(case: Any, rng: Any) -> Any:
         end = paths.value_at(case, until)
-        times = rng.uniform(0, end, rng.integers(1, 4)).tolist()
-        if hasattr(end, "__index__"):
-            times = [int(time) for time in times]
-        times = sorted({time for time in times if time > 0})
-        return paths.with_value(case, pauses, times) if times else case
+        first, draw = (1, rng.integers) if hasattr(end, "__index__") else (0, rng.uniform)
+        if end <= first:
+            return case
+        times = draw(first, end, rng.integers(1, 4)).tolist()
+        return paths.with_value(case, pauses, sorted(set(times)))
 
     _add_invariance(suite, name, paused, output, rel, abs)
 

@@ -147,7 +147,7 @@ class Command:
                 raise self._failure(f"wrote more than one line for a run: {_start_of(stray)}")
             talk = program.exchange if self.persistent else program.run_to_end
             answer = talk(request, deadline)
-            if not (self.persistent and answer.endswith(b"\n")):
+            if not (self.persistent and b"\n" in answer):
                 # Earlier runs, or the machine's OOM killer, may be why it ended: not this case.
                 if may_retry and (is_used or program.status == -signal.SIGKILL):
                     return _ASK_AGAIN
@@ -197,7 +197,10 @@ class Command:
     def _describe(self, cause: str, program: Program | None) -> str:
         if program is not None:
             program.stop()
-            if program.stderr_tail:
+            # Summaries show a message's first lines, and the cause is usually the log's last.
+            if lines := program.stderr_tail.splitlines():
+                cause += f"; it last said: {lines[-1][-300:]}"
+            if lines and program.stderr_tail != lines[-1][-300:]:
                 cause += f"\nIts standard error ends:\n{program.stderr_tail}"
         return f"{self.label} {cause}"
 

@@ -12,6 +12,7 @@ import sys
 import traceback
 
 EXIT_UNAVAILABLE = 75
+_FRAME_LIMIT = 8
 
 
 class Context:
@@ -62,6 +63,13 @@ def _load(source: str) -> object:
     return module
 
 
+def _story(error: Exception) -> str:
+    """The error, and then the user's frames from the innermost out."""
+    frames = traceback.extract_tb(error.__traceback__)[1:][::-1][:_FRAME_LIMIT]
+    places = [f"  {f.filename}:{f.lineno} in {f.name}: {f.line}" for f in frames]
+    return "\n".join([f"{type(error).__name__}: {error}"[:2000], *places])
+
+
 def main(source: str, name: str) -> int:
     # The protocol moves to private descriptors, so that what the simulator prints is only a log.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -80,11 +88,9 @@ def main(source: str, name: str) -> int:
         request = json.loads(line.decode())
         try:
             output = function(request["case"], Context(request["seed"]))
-            answer = json.dumps(output, default=_as_json)
+            answer = json.dumps({"output": output}, default=_as_json)
         except Exception as error:
-            assert error.__traceback__
-            traceback.print_exception(type(error), error, error.__traceback__.tb_next)
-            return EXIT_UNAVAILABLE if type(error).__name__ == "Unavailable" else 1
+            answer = json.dumps({"raised": type(error).__name__, "story": _story(error)})
         answers.write(answer.encode() + b"\n")
         answers.flush()
     return 0

@@ -14,7 +14,8 @@ from pathlib import Path
 import psutil
 
 MAX_OUTPUT_BYTES = 64 * 2**20
-STDERR_TAIL_BYTES = 4000
+# With the cause, it fits in a stored message.
+STDERR_TAIL_BYTES = 3000
 
 _CHUNK = 2**16
 # A program's own children may keep its pipes open, so its exit is looked for this often.
@@ -71,6 +72,7 @@ class Program:
         self._stdin, self._stdout, self._stderr = (end.fileno() for end in self._pipes)
         os.set_blocking(self._stdin, False)
         self._poll = select.poll()
+        self._only_output = [(self._stdout, select.POLLIN)]
         self._open = {self._stdout, self._stderr}
         for descriptor in self._open:
             self._poll.register(descriptor, select.POLLIN)
@@ -100,7 +102,7 @@ class Program:
 
     def unasked_output(self) -> bytes:
         """What the program has written since its last answer."""
-        if self._move(0):
+        if self._poll.poll(0):
             self._drain()
         self._errors = b""
         return self._take_output() if self._output else b""
@@ -108,8 +110,12 @@ class Program:
     def exchange(self, request: bytes, deadline: float | None) -> bytes:
         """Sends the request; returns the output once it holds a line or the program has exited."""
         self._send(request)
-        # Most answers come whole and at once, and need no look at the clock or the process.
-        self._move(_EXIT_CHECK_MS)
+        # Most answers come whole and at once, and need no buffer, clock or look at the process.
+        if not self._unsent and self._poll.poll(_EXIT_CHECK_MS) == self._only_output:
+            chunk = os.read(self._stdout, _CHUNK)
+            if chunk.endswith(b"\n") and not chunk.isspace():
+                return chunk
+            self._keep_output(chunk)
         while (self._unsent or not self._has_line) and self._pump(deadline):
             pass
         return self._take_output()
@@ -204,12 +210,17 @@ class Program:
                 self._open.remove(descriptor)
             elif descriptor == self._stderr:
                 self._errors = (self._errors + chunk)[-STDERR_TAIL_BYTES:]
-            elif self._output or not chunk.isspace():
-                self._has_line |= b"\n" in (chunk if self._output else chunk.lstrip())
-                self._output += chunk
-                if len(self._output) > MAX_OUTPUT_BYTES:
-                    raise Flooded
+            else:
+                self._keep_output(chunk)
         return bool(ready)
+
+    def _keep_output(self, chunk: bytes) -> None:
+        # Blank lines between answers are no answer.
+        chunk = chunk if self._output else chunk.lstrip()
+        self._has_line |= b"\n" in chunk
+        self._output += chunk
+        if len(self._output) > MAX_OUTPUT_BYTES:
+            raise Flooded
 
 
 def _descendants(pid: int) -> list[psutil.Process]:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from simulators.context import Context
 from simulators.documents import FilePath
-from simulators.errors import InputError
-from simulators.outside.command import Command
+from simulators.errors import InputError, Unavailable
+from simulators.outside.command import Command, ProgramError
 from simulators.outside.environments import environment_with
 from simulators.outside.places import Places
 
@@ -46,6 +48,9 @@ class PythonFunction(Command):
             source = str(places.find(source))
         # Our own search path must not leak in, and sets of strings must keep their order.
         isolated = {"PYTHONPATH": "", "PYTHONHOME": "", "PYTHONHASHSEED": "0"}
+        if venv is None:
+            # pip was spared compiling everything; what is imported is compiled once, and kept.
+            isolated |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(home / "pyc")}
         super().__init__(
             [python, _GUEST, source, name],
             persistent=True,
@@ -56,8 +61,15 @@ class PythonFunction(Command):
             files=files,
         )
 
+    def __call__(self, case: Any, ctx: Context) -> Any:
+        answer = super().__call__(case, ctx)
+        if "raised" in answer:
+            kind = Unavailable if answer["raised"] == "Unavailable" else ProgramError
+            raise kind(f"{answer['story']}\n  in {self.label}")
+        return answer["output"]
+
     def __repr__(self) -> str:
-        return f"PythonFunction({self.function!r}, {self._environment}, env={self.env!r})"
+        return f"PythonFunction({self.function!r}, {self._environment})"
 
     @property
     def _environment(self) -> str:
@@ -65,7 +77,7 @@ class PythonFunction(Command):
 
     @property
     def label(self) -> str:
-        return f"{self.function} (in {self._environment})"
+        return f"{self.function} ({self._environment})"
 
     @property
     def files(self) -> tuple[Path, ...]:

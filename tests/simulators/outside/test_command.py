@@ -14,6 +14,7 @@ import pytest
 
 from relations.bench import check_case
 from relations.suite import Suite
+from relations.tracebacks import MESSAGE_LIMIT
 from simulators.context import Context
 from simulators.errors import InputError, RunTimeout, Unavailable
 from simulators.outside.command import Command, ProgramError
@@ -119,7 +120,7 @@ def test_only_the_end_of_standard_error_is_kept():
     with pytest.raises(ProgramError) as caught:
         shell("seq 100000 >&2; exit 1")({}, Context())
     assert str(caught.value).endswith("99999\n100000")
-    assert len(str(caught.value)) < 4200
+    assert len(str(caught.value)) < MESSAGE_LIMIT - 500
 
 
 def test_a_child_left_in_the_background_neither_holds_up_the_run_nor_survives_it():
@@ -179,6 +180,13 @@ def test_a_stray_line_is_never_taken_for_the_next_answer(tmp_path):
     eventually((tmp_path / "done").exists)
     with pytest.raises(ProgramError, match="more than one line"):
         command({}, Context())
+
+
+def test_an_answer_may_come_in_pieces_between_blank_lines():
+    script = "while read line; do echo; printf '[1,'; sleep 0.01; echo '2]'; echo; done"
+    command = shell(script, persistent=True)
+    assert [command({}, Context()) for _ in range(3)] == [[1, 2]] * 3
+    command.close()
 
 
 def test_closing_lets_the_program_finish_by_itself(tmp_path, monkeypatch):

@@ -49,7 +49,7 @@ def test_the_function_runs_apart_from_simorph_and_may_print(folder, monkeypatch)
 
 def test_an_exception_is_a_crash_with_its_traceback_and_spares_the_next_run(folder):
     system = PythonFunction(f"{folder}/model.py:divide", venv=folder / "env")
-    with pytest.raises(ProgramError, match=r"(?s)model.py.*line 11.*ZeroDivisionError"):
+    with pytest.raises(ProgramError, match=r"(?s)ZeroDivisionError.*model.py:11 in divide"):
         system(0, Context())
     assert system(2, Context()) == 0.5
     system.close()
