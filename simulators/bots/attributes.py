@@ -1,6 +1,7 @@
 """Turns the columns of an attribute table into groups that a persona can belong to."""
 
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -47,11 +48,6 @@ def read_attributes(
     return columns
 
 
-def age_band(age: float) -> str:
-    decade = int(age // 10) * 10
-    return f"{decade}-{decade + 9}"
-
-
 def _labels(table: Table, column: str) -> list[str]:
     """Each row's group, or '' where none is given."""
     cells = table.text(column)
@@ -60,7 +56,7 @@ def _labels(table: Table, column: str) -> list[str]:
     if column == "age" and 2 * numeric > len(given):
         return _age_bands(table)
     if not given or numeric < len(given):
-        return ["" if cell.lower() in _NOT_GIVEN else cell for cell in cells]
+        return _text_labels(cells)
     if len(given) <= MAX_GROUPS and all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in given):
         return [cell.removesuffix(".0") if cell in given else "" for cell in cells]
     values = table.numbers(column, allow_empty=True)
@@ -71,10 +67,20 @@ def _labels(table: Table, column: str) -> list[str]:
     return [bands[band] for band in np.searchsorted(tops, values)]
 
 
+def _text_labels(cells: list[str]) -> list[str]:
+    """North and NORTH are one group, under the commoner spelling."""
+    spelling = dict.fromkeys(_NOT_GIVEN, "")
+    label_of = {
+        cell: spelling.setdefault(unicodedata.normalize("NFKC", cell).casefold(), cell)
+        for cell, _ in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0]))
+    }
+    return [label_of[cell] for cell in cells]
+
+
 def _age_bands(table: Table) -> list[str]:
     ages = table.numbers("age", allow_empty=True)
     for row in np.flatnonzero((ages < 0) | (ages > MAX_AGE))[:1]:
         cause = f"age: {ages[row]:g} is not from 0 to {MAX_AGE}; leave an unknown age empty"
         raise table.error(row, cause)
-    bands = {age: age_band(age) for age in np.unique(ages[~np.isnan(ages)]).tolist()}
-    return [bands.get(age, "") for age in ages.tolist()]
+    bands = {decade: f"{decade}-{decade + 9}" for decade in range(0, MAX_AGE + 1, 10)}
+    return [bands.get(decade, "") for decade in (np.floor(ages / 10) * 10).tolist()]

@@ -22,10 +22,13 @@ Decider = Callable[[Persona, Sequence[Card], int | None, Sequence[float]], int]
 """From the persona, the visible friends, the previous user and a draw per friend: a position."""
 
 
-def cues(persona: Persona, card: Card, previous: int | None) -> Cues:
-    """How alike the friend is, whether it is a step onward, and whether it is an easy target."""
-    target = persona.predilection > 0 and HIDDEN_COUNT < card.friend_count <= FEW_FRIENDS
-    return persona.likeness(card.traits), card.user != previous, target
+def cues(persona: Persona, cards: Sequence[Card], previous: int | None) -> list[Cues]:
+    """For each friend: how alike, whether a step onward, and whether an easy target."""
+    likeness, harmful = persona.likeness, persona.predilection > 0
+    return [
+        (likeness(traits), user != previous, harmful and HIDDEN_COUNT < count <= FEW_FRIENDS)
+        for user, count, traits in cards
+    ]
 
 
 def at_random(
@@ -38,9 +41,7 @@ def by_rules(
     persona: Persona, cards: Sequence[Card], previous: int | None, draws: Sequence[float]
 ) -> int:
     """The most alike; of those, not straight back; of those, an easy target; then by chance."""
-    ranks = [
-        (cues(persona, card, previous), draw) for card, draw in zip(cards, draws, strict=False)
-    ]
+    ranks = list(zip(cues(persona, cards, previous), draws, strict=False))
     return ranks.index(max(ranks))
 
 
@@ -55,8 +56,8 @@ class Imitator:
     ) -> int:
         for_likeness, for_onward, for_target = self.weights
         ranks = []
-        for card, draw in zip(cards, draws, strict=False):
-            likeness, onward, target = cues(persona, card, previous)
+        seen = cues(persona, cards, previous)
+        for (likeness, onward, target), draw in zip(seen, draws, strict=False):
             utility = for_likeness * likeness + for_onward * onward + for_target * target
             # The largest of draw ** (1 / weight) falls on each with a chance as its weight.
             ranks.append(draw ** math.exp(-utility))

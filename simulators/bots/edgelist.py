@@ -1,5 +1,6 @@
 """Reads a graph from an edge list and, if there is one, a table of its users' attributes."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ from simulators.bots.attributes import read_attributes
 from simulators.bots.graph import UNKNOWN, Graph, Integers, assemble
 from simulators.errors import InputError
 from simulators.tables import Table, read_table
+from simulators.tables.cells import MISSING
 
 MAX_ID_BYTES = 256
 
+_FLOAT = r"^\d+(\.\d+|(\.\d+)?[eE]\+\d\d?)$"
 _END_COLUMNS = (
     ("source", "target"),
     ("source", "destination"),
@@ -33,7 +36,8 @@ def read_graph(edges: Path, attributes: Path | None = None) -> Graph:
     columns = []
     if attributes is not None:
         people = read_table(attributes, header=None)
-        node_column = next((n for n in _NODE_COLUMNS if n in people.columns), people.columns[0])
+        filled = _filled_columns(people) or people.columns
+        node_column = next((name for name in _NODE_COLUMNS if name in filled), filled[0])
         described = _ids(people, node_column)
         _require_overlap(people, described, ids, edges)
         # Those who have attributes but no edge are isolated users.
@@ -49,10 +53,14 @@ def read_graph(edges: Path, attributes: Path | None = None) -> Graph:
 
 
 def _end_columns(table: Table) -> tuple[str, ...]:
-    if len(table.columns) < 2:
+    filled = _filled_columns(table)
+    if len(filled) < 2:
         raise table.error(0, "an edge list needs two node columns, and this has one")
-    named = (pair for pair in _END_COLUMNS if set(pair) <= set(table.columns))
-    return next(named, table.columns[:2])
+    return next((pair for pair in _END_COLUMNS if set(pair) <= set(filled)), filled[:2])
+
+
+def _filled_columns(table: Table) -> tuple[str, ...]:
+    return tuple(c for c in table.columns if pc.any(pc.not_equal(table.arrow(c), "")).as_py())
 
 
 def _ids(table: Table, column: str) -> Any:
@@ -60,10 +68,25 @@ def _ids(table: Table, column: str) -> Any:
     too_long = pc.index(pc.greater(pc.binary_length(ids), MAX_ID_BYTES), True).as_py()
     if too_long >= 0:
         raise table.error(too_long, f"a node id is longer than {MAX_ID_BYTES} bytes")
-    # pandas writes a column of whole numbers as 7.0 once it has an empty cell.
-    if pc.any(pc.ends_with(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
-    return ids
+    others = pc.unique(ids.filter(pc.invert(pc.ascii_is_decimal(ids))))
+    return _as_whole_numbers(ids, others) if len(others) else ids
+
+
+def _as_whole_numbers(ids: Any, others: Any) -> Any:
+    """Undoes what pandas (7.0, and NaN for a gap) and numpy (7.000e+00) do to whole numbers.
+
+    A column with any other text in it stays as it is.
+    """
+    is_float = pc.match_substring_regex(others, _FLOAT)
+    gaps = others.filter(pc.invert(is_float))
+    if not pc.all(pc.is_in(pc.utf8_lower(gaps), pa.array(sorted(MISSING))), min_count=0).as_py():
+        return ids
+    numbers = [Decimal(text) for text in others.filter(is_float).to_pylist()]
+    if any(number != number.to_integral_value() for number in numbers):
+        return ids
+    spellings = pa.concat_arrays([others.filter(is_float), gaps])
+    plain = pa.array([str(int(number)) for number in numbers] + [""] * len(gaps))
+    return pc.coalesce(plain.take(pc.index_in(ids, value_set=spellings)), ids)
 
 
 def _distinct(*columns: Any) -> Any:

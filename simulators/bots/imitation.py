@@ -27,10 +27,11 @@ def train(world: World, log: Iterable[Trajectory]) -> Imitator:
     for persona, path in log:
         for previous, (user, following) in zip([None, *path], pairwise(path), strict=False):
             page = world.page(user)
-            for card in page:
+            seen = cues(persona, page, previous)
+            for card, cue in zip(page, seen, strict=True):
                 if card.user == following:
-                    offered += [cues(persona, other, previous) for other in page]
-                    taken.append(cues(persona, card, previous))
+                    offered += seen
+                    taken.append(cue)
                     sizes.append(len(page))
     if not taken:
         raise ValueError("the log has no step from a user to a friend on that user's page")

@@ -10,7 +10,8 @@ import pytest
 from relations.bench import Bench
 from relations.bots import suite, suite_for
 from relations.execution import Executor
-from simulators.bots import simulation
+from simulators.bots import deciders, simulation
+from simulators.bots.imitation import trained_imitator
 from simulators.bots.scenario import Scenario
 from simulators.bots.server import Platform
 from simulators.bots.simulation import simulate
@@ -164,8 +165,9 @@ def test_a_choice_that_depends_on_how_many_are_visible_breaks_transitivity(monke
 
 
 def test_bots_that_shun_their_own_break_homophily(monkeypatch):
-    likeness = simulation.Persona.likeness
-    monkeypatch.setattr(simulation.Persona, "likeness", lambda *args: -likeness(*args))
+    trained_imitator()  # It is kept for the process, so it must not learn from these bots.
+    cues = deciders.cues
+    monkeypatch.setattr(deciders, "cues", lambda *args: [(-a, b, c) for a, b, c in cues(*args)])
     judged, _ = judge(suite(), only=["homophily", "age_homophily", "turns_to_its_own"])
     assert failing(judged) == {"homophily", "age_homophily", "turns_to_its_own"}
 

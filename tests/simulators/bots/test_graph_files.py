@@ -44,6 +44,8 @@ def traits(graph, column=0):
         "# a comment\n# FromNodeId\tToNodeId\n1\t2\n10\t2\n",
         "1 2\n% another comment\n2 1\n2 2\n\n2 10\n1 2\n",
         "weight,source,target\n0.5,1,2\n0.7,2,10\n",
+        "1.000e+00 2.000e+00\n2.000e+00 1.000e+01\n",
+        "source,,target\n1,,2\n2,,10\n10,,NaN\n",
         "source;target\n1;2.0\n2;10.0\n",
     ],
 )
@@ -66,7 +68,10 @@ def test_gzip_and_parquet_edge_lists_load(tmp_path):
 
 
 def test_attributes_become_groups(load):
-    rows = [f"{n},user{n},{'NA' if n % 3 else 'EU'},{18 + n},x,{n / 7:.4f}" for n in range(30)]
+    rows = [
+        f"{n},user{n},{'NA' if n % 3 else 'EU' if n else 'eu'},{18 + n},x,{n / 7:.4f}"
+        for n in range(30)
+    ]
     graph = load("0,1\n1,99\n", "\n".join(["id,name,region,age,constant,score", *rows]))
     assert [attribute.name for attribute in graph.attributes] == ["age", "region", "score"]
     assert traits(graph)[:3] == ["10-19", "10-19", "20-29"]
