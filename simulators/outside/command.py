@@ -48,7 +48,7 @@ class Command:
         timeout: float | None = None,
         memory_mb: float | None = None,
         cwd: FilePath | None = None,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
         files: Iterable[FilePath] = (),
     ) -> None:
         if isinstance(argv, str | os.PathLike):
@@ -64,7 +64,7 @@ class Command:
         self.persistent = persistent
         self.timeout = timeout
         self.memory_mb = memory_mb
-        self.env = {name: str(value) for name, value in (env or {}).items()}
+        self.env = dict(env or {})
         places = Places.of_caller()
         self._places = places if cwd is None else Places((places.find(cwd),))
         self._named_files = tuple(map(places.find, files))
@@ -126,7 +126,8 @@ class Command:
         program, *arguments = self.argv
         if "/" not in program and not shutil.which(program, path=self.env.get("PATH")):
             program = f"./{program}"
-        environment = {**os.environ, **self.env} if self.env else None
+        variables = {**os.environ, **self.env}
+        environment = {name: str(value) for name, value in variables.items() if value is not None}
         memory = int(self.memory_mb * 2**20) if self.memory_mb else None
         try:
             return Program([program, *arguments], folder, environment, memory)

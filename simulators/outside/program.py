@@ -38,7 +38,7 @@ class Program:
         self,
         argv: Sequence[str],
         folder: Path,
-        environment: Mapping[str, str] | None,
+        environment: Mapping[str, str],
         memory_bytes: int | None,
     ) -> None:
         # RLIMIT_DATA, unlike RLIMIT_AS, ignores the address space that Java and Go only reserve.

@@ -31,7 +31,7 @@ class PythonFunction(Command):
         requirements: str | Sequence[str] = (),
         timeout: float | None = None,
         memory_mb: float | None = None,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
         files: Iterable[FilePath] = (),
     ) -> None:
         source, _, name = str(function).rpartition(":")
@@ -47,10 +47,10 @@ class PythonFunction(Command):
         if source.endswith(".py"):
             source = str(places.find(source))
         # Our own search path must not leak in, and sets of strings must keep their order.
-        isolated = {"PYTHONPATH": "", "PYTHONHOME": "", "PYTHONHASHSEED": "0"}
+        isolated = {"PYTHONPATH": None, "PYTHONHOME": None, "PYTHONHASHSEED": "0"}
         if venv is None:
             # pip was spared compiling everything; what is imported is compiled once, and kept.
-            isolated |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(home / "pyc")}
+            isolated |= {"PYTHONDONTWRITEBYTECODE": None, "PYTHONPYCACHEPREFIX": str(home / "pyc")}
         super().__init__(
             [python, _GUEST, source, name],
             persistent=True,

@@ -228,6 +228,14 @@ def test_relative_paths_are_found_and_fingerprinted(tmp_path, monkeypatch, besid
     assert command.files == (home / "model.sh",)
 
 
+def test_variables_can_be_added_and_removed(monkeypatch):
+    monkeypatch.setenv("OLD", "1")
+    assert shell("echo [$NEW, ${OLD-null}]", env={"NEW": 2, "OLD": None})({}, Context()) == [
+        2,
+        None,
+    ]
+
+
 def test_a_missing_interpreter_is_named_as_the_cause(tmp_path):
     program = tmp_path / "model"
     program.write_text("#!/absent/interpreter\n")
