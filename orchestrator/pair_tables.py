@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,8 @@ from simulators.errors import InputError
 from simulators.tables import Table, read_table
 from simulators.tables.cells import quoted
 
-_NOT_FEATURES = ("pair", "cost", "source", "source_cost", "relation")
-_TWO_WORDS = {"sourcecost": "source_cost", "followups": "follow_ups"}
+_REQUIRED = ("pair", "cost")
+_OPTIONAL = ("source", "source_cost", "relation", "follow_ups")
 _OF_SOURCE = "source_"
 
 
@@ -36,7 +35,7 @@ class KillTable:
 
 
 def read_pairs(path: Path) -> PairTable:
-    table = _with_usual_names(read_table(path, ("pair", "cost")))
+    table = read_table(path, _REQUIRED, optional=_OPTIONAL)
     ids = _ids(table)
     source = _sources(table)
     source_cost = _source_costs(table, source)
@@ -47,7 +46,7 @@ def read_pairs(path: Path) -> PairTable:
     source_features: dict[str, Floats] = {}
     unusable: dict[str, InputError] = {}
     for column in table.columns:
-        if column in _NOT_FEATURES:
+        if column in _REQUIRED + _OPTIONAL:
             continue
         name = column.removeprefix(_OF_SOURCE)
         try:
@@ -80,17 +79,6 @@ def read_kills(path: Path, pairs: PairTable) -> KillTable:
     mutants, mutant = _labels(_filled(table, "mutant"))
     width = max(len(mutants), 1)
     return KillTable(mutants, Kills(*np.divmod(np.unique(pair * width + mutant), width)))
-
-
-def _with_usual_names(table: Table) -> Table:
-    """Taken for a feature, a column headed "Source Cost" would go unpaid."""
-    content = {}
-    for column, cells in table.content.items():
-        name = _TWO_WORDS.get(re.sub("[ _.-]", "", column), column)
-        if name in content:
-            raise InputError(f"{table.path}: two columns are named {name}")
-        content[name] = cells
-    return replace(table, content=content)
 
 
 def _amounts(table: Table, column: str, allow_empty: bool = False) -> Floats:
