@@ -188,7 +188,7 @@ def _search_class(module: str, name: str) -> type:
     matches, pending = [], list[type]([object])
     while pending:
         kind = pending.pop()
-        if kind.__qualname__ == name and kind.__module__ == module:
+        if kind.__name__ == name.rpartition(".")[2] and kind.__module__ == module:
             matches.append(kind)
         pending.extend(reversed(type.__subclasses__(kind)))
     if not matches:

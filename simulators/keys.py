@@ -58,8 +58,8 @@ def _canonical_extension(code: int, blob: bytes) -> Any:
     if code == encoding.TUPLE:
         return content
     if code in (encoding.DATACLASS, encoding.NAMEDTUPLE, encoding.ENUM):
-        # Without the module, whose name depends on how the suite was loaded.
-        content = content[1:3]
+        # By the class's own name alone: the rest depends on how the suite was loaded.
+        content = (content[1].rpartition(".")[2], content[2])
     elif code in (encoding.SET, encoding.FROZENSET):
         content = sorted(map(_pack, content))
     elif code == encoding.ARRAY and np.dtype(content[0]).kind == "f":

@@ -19,6 +19,8 @@ ENVELOPE = Envelope("baseline", 1, "Restore it, or delete it and record a new on
 @dataclass(frozen=True)
 class Baseline:
     suite: str
+    cases: int | None
+    """The `--cases` that it was recorded with, or None for all of a suite's list."""
     seed: int
     mode: str
     settings: Mapping[str, str]
@@ -66,7 +68,8 @@ def baseline_from(store: Store, campaign: CampaignRecord) -> Baseline:
         if kept is not None and kept.result.output is not None:
             runs.append((group.case, group.seed, kept.result.output))
     seed, settings = campaign.options.seed, campaign.source.settings
-    return Baseline(campaign.suite, seed, mode, settings, campaign.started, runs)
+    cases = None if campaign.notes["all_cases"] else campaign.options.cases
+    return Baseline(campaign.suite, cases, seed, mode, settings, campaign.started, runs)
 
 
 def _replace(file: Path, data: bytes) -> None:

@@ -117,7 +117,7 @@ def _find(source: SuiteSource) -> Any:
 def _extend_import_path(source: SuiteSource) -> None:
     # Ours are imported first, and the standard library stays ahead, so that a suite file called
     # selection.py or queue.py hides nothing.
-    for package in OUR_PACKAGES[1:]:
+    for package in OUR_PACKAGES:
         importlib.import_module(package)
     roots = [str(root) for root in import_roots(source)]
     others = [entry for entry in sys.path if entry not in roots]

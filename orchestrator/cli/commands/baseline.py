@@ -61,7 +61,7 @@ def keep(
     if context.info_name == "accept":
         old = files.read_baseline(file, name)
         source = _with_settings_of(old, source)
-        given = {"cases": len(old.runs), "seed": old.seed, "mode": old.mode} | given
+        given = {"cases": old.cases, "seed": old.seed, "mode": old.mode} | given
     elif file.exists():
         raise InputError(f"There is a baseline already: {file}. `baseline accept` replaces it.")
     if keyword:

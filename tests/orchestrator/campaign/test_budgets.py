@@ -1,0 +1,83 @@
+import time
+
+import pytest
+
+import simorph as sm
+from simulators.encoding import decode_plain
+from tests.campaigns import Ran
+
+
+def sized_suite(pause=0.0, **arguments):
+    def system(case, ctx):
+        time.sleep(pause)
+        return case["size"]
+
+    suite = sm.Suite("sized", system, lambda rng: {"size": rng.random(), "step": 0}, **arguments)
+
+    @suite.relation(variants=3, params={"metric": ["a", "b"]})
+    def planned(lab, case, metric):
+        source, follow_up = lab.run(case), lab.run({**case, "step": 1 + lab.variant})
+        return sm.equal(source.output, follow_up.output)
+
+    return suite
+
+
+@pytest.mark.parametrize(("budget", "runs"), [("1%", 4), ("10%", 40), ("50%", 200)])
+def test_a_share_buys_that_share_of_the_runs_with_each_source_paid_once(tmp_path, budget, runs):
+    ran = Ran(sized_suite(), tmp_path, budget=budget)
+    assert runs - 1 <= ran.runs <= runs
+    # Both metrics of a follow-up are one pair, and so are selected together.
+    sources = len({check.group.id for check in ran.judged})
+    assert ran.counts == {"pass": 2 * (ran.runs - sources), "skipped": 600 - len(ran.judged)}
+
+
+def test_a_share_selects_the_same_on_any_number_of_workers(tmp_path):
+    one, three = (Ran(sized_suite(), tmp_path, workers, budget="20%") for workers in (1, 3))
+    assert one.digest == three.digest == one.stored_digest()
+
+
+def test_runs_that_no_plan_can_foresee_are_priced_by_measurement(tmp_path):
+    suite = sm.Suite("chain", lambda case, ctx: case + 1, lambda rng: rng.random())
+
+    @suite.relation
+    def chained(lab, case):
+        for _ in range(5):
+            case = lab.run(case).output
+        return True
+
+    suite.relation(name="single")(lambda lab, case: bool(lab.run(case, replica=1).output))
+    ran = Ran(suite, tmp_path, budget="10%")
+    assert 55 <= ran.runs <= 60
+    assert {check.test.name for check in ran.judged} == {"chained", "single"}
+
+
+def test_the_declared_objective_decides_what_is_bought(tmp_path):
+    suite = sized_suite(features=lambda case: {"size": case["size"]}, objectives=["size"])
+    ran = Ran(suite, tmp_path, budget="10%")
+    assert min(decode_plain(check.group.case)["size"] for check in ran.judged) > 0.6
+
+
+def test_a_share_that_buys_nothing_is_refused_and_leaves_no_campaign(tmp_path):
+    with pytest.raises(sm.InputError, match="buys no check"):
+        Ran(sized_suite(), tmp_path, budget="0.1%")
+    assert Ran(sized_suite(), tmp_path, budget="100%", cases=2).counts == {"pass": 12}
+
+
+def test_a_wrong_cost_is_refused(tmp_path):
+    with pytest.raises(sm.InputError, match="above 0, not -1"):
+        Ran(sized_suite(cost=lambda case: -1), tmp_path, budget="10%")
+
+
+def test_when_all_fits_a_clock_budget_changes_nothing(tmp_path):
+    free, timed = (Ran(sized_suite(), tmp_path, 2, budget=b, cases=30) for b in (None, "10m"))
+    assert (timed.digest, timed.runs) == (free.digest, free.runs)
+
+
+def test_what_the_clock_cuts_off_is_skipped_and_never_a_fail(tmp_path):
+    suite = sized_suite(pause=0.01)
+    suite.relation(name="slow")(
+        lambda lab, case: bool(lab.run(case).output) and not time.sleep(0.2)
+    )
+    ran = Ran(suite, tmp_path, workers=2, budget="6s", cases=10**7)
+    assert set(ran.counts) <= {"pass", "skipped"} and ran.campaign.status == "finished"
+    assert sum(ran.counts.values()) == 7 * 10**7

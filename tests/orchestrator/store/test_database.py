@@ -1,0 +1,37 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from orchestrator.store.database import FILE_NAME, VERSION
+from orchestrator.store.reading import Store
+from simulators.errors import InputError
+
+
+def test_a_newer_store_is_refused_and_left_alone(tmp_path):
+    with Store(tmp_path, create=True) as store:
+        store.connection.execute(f"PRAGMA user_version = {VERSION + 1}")
+    before = (tmp_path / FILE_NAME).read_bytes()
+    with pytest.raises(InputError, match=r"newer.*Upgrade"):
+        Store(tmp_path, create=True)
+    assert (tmp_path / FILE_NAME).read_bytes() == before
+
+
+def test_a_file_that_is_not_a_store_is_refused(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as other:
+        other.execute("CREATE TABLE recipes (name)")
+    with pytest.raises(InputError, match="not a Simorph store"):
+        Store(tmp_path, create=True)
+    (tmp_path / FILE_NAME).write_text("plain text " * 100)
+    with pytest.raises(InputError, match="not a database"):
+        Store(tmp_path)
+
+
+def test_unknown_campaigns_and_checks_are_named(tmp_path):
+    with Store(tmp_path, create=True) as store:
+        with pytest.raises(InputError, match="no campaign 7"):
+            store.campaign(7)
+        with pytest.raises(InputError, match="not a check's id"):
+            store.find_check("nonsense")
+        with pytest.raises(InputError, match="no check"):
+            store.find_check("0" * 14 + "-" + "0" * 8)
