@@ -102,7 +102,7 @@ def compare(seeds, original, mutants):
     for name, measured in rows.items():
         sizes, fewer, seconds, scores = zip(*measured, strict=True)
         print(
-            f"{name:<24}{median(sizes):7g}{median(fewer):8.1%}{min(fewer):9.1%}"
+            f"{name:<24}{median(sizes):7g}{median(fewer):8.2%}{min(fewer):9.1%}"
             f"{median(seconds):8.0f} s{median(scores):8.1%}{min(scores):9.1%}"
             f"{scores.count(1):9} of {len(scores)}"
         )

@@ -62,11 +62,13 @@ def _inputs(case: Scenario) -> dict[str, Value]:
 
 
 def _scenario(
-    case: Scenario, inputs: Mapping[str, Value], *earlier: Mapping[str, Value]
+    case: Scenario, inputs: Mapping[str, Value], before: Mapping[str, Value] | None = None
 ) -> dict[str, Any]:
     within = case["within"]
-    before = [{"inputs": step, "within": within} for step in earlier]
-    return {"before": before, "inputs": inputs, "watch": list(OUTPUTS), "within": within}
+    scenario = {"inputs": inputs, "watch": list(OUTPUTS), "within": within}
+    if before is None:
+        return scenario
+    return {"before": [{"inputs": before, "within": within}], **scenario}
 
 
 def _alarms(outputs: Mapping[str, Value]) -> dict[str, Value]:

@@ -91,7 +91,7 @@ def mismatch(scenario: Scenario, observation: Observation) -> str | None:
     wrong = differing(expected, outputs)
     if not wrong:
         return None
-    found = ", ".join(f"{name} is {outputs[name]}, expected {expected[name]}" for name in wrong)
+    found = ", ".join(f"{name} is {outputs[name]} (expected {expected[name]})" for name in wrong)
     message = f"after {scenario['within']:g} s, {found}"
     if observation["late"] is None:
         return message

@@ -43,7 +43,7 @@ def test_a_scenario_runs_over_modbus_with_every_type_of_signal():
 
 def test_a_slow_device_misses_its_deadline():
     with serve(lamp(30), REGISTERS) as address, ModbusTarget(address, REGISTERS) as target:
-        assert "lamp is False, expected True" in mismatch(ON, run_scenario(target, ON))
+        assert "lamp is False (expected True)" in mismatch(ON, run_scenario(target, ON))
 
 
 def test_the_wire_format_is_plain_modbus():

@@ -53,16 +53,18 @@ def test_an_answer_in_time_passes_and_its_moment_is_noted():
 
 def test_simulated_time_tells_the_two_sides_of_the_limit_apart():
     assert judge(lamp(0.985)) is None
-    assert judge(lamp(1.015)).startswith("missed deadline: after 1 s, lamp is False, expected True")
+    assert judge(lamp(1.015)).startswith(
+        "missed deadline: after 1 s, lamp is False (expected True)"
+    )
 
 
 def test_an_answer_that_never_comes_is_wrong_and_not_late():
-    assert judge(lamp(60)) == "after 1 s, lamp is False, expected True"
+    assert judge(lamp(60)) == "after 1 s, lamp is False (expected True)"
 
 
 def test_an_output_must_still_be_right_at_the_limit():
     stays_off = {**ON, "expected": {"lamp": False}}
-    assert judge(lamp(0.5), stays_off) == "after 1 s, lamp is True, expected False"
+    assert judge(lamp(0.5), stays_off) == "after 1 s, lamp is True (expected False)"
 
 
 def test_nothing_survives_from_the_run_before():
