@@ -10,7 +10,7 @@ from pathlib import Path
 from simulators.bots.sources import Source
 from simulators.errors import InputError
 
-CHURN = 200.0
+CHURN = 100.0
 """Changes to the graph per second, by default."""
 DELAY = 0.001
 """The mean of the seconds that a reply is held back, by default."""
