@@ -1,7 +1,8 @@
 """The elevator suite: `simorph run elevator`."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,23 +19,32 @@ from simulators.errors import InputError
 
 SOURCES = 140
 
-# What each promise adds to the relations that every dispatcher keeps, with their variants.
-_ALWAYS: dict[Callable[..., Any], int] = {
-    exact.repeat: 1,
-    exact.later_calls: 1,
-    exact.hidden_destination: 1,
-    exact.scale_lengths: 1,
-}
-PROMISES: dict[str, dict[Callable[..., Any], int]] = {
-    "timeless": {exact.shift_time: 1},
-    "memoryless": {exact.far_apart: 1},
-    "symmetric": {exact.mirror: 1},
-    "order_free": {exact.renumber_cars: 1},
-    "prompt": {exact.best_car_alone: 1},
-    "forecasts": {decisions.forecast_comes_true: 2},
-    "least_cost": {decisions.no_better_car: 2},
-    "reassigns": {decisions.no_move_missed: 2, decisions.moves_pay_off: 2},
-}
+
+@dataclass(frozen=True)
+class _Relation:
+    function: Callable[..., Any]
+    promise: str | None = None
+    """What a dispatcher must have promised for the relation to apply."""
+    variants: int = 1
+    params: Mapping[str, Sequence[str]] | None = None
+
+
+_EXACT = (
+    _Relation(exact.repeat),
+    _Relation(exact.later_calls),
+    _Relation(exact.hidden_destination),
+    _Relation(exact.scale_lengths),
+    _Relation(exact.shift_time, "timeless"),
+    _Relation(exact.far_apart, "memoryless"),
+    _Relation(exact.mirror, "symmetric"),
+    _Relation(exact.renumber_cars, "order_free"),
+    _Relation(exact.best_car_alone, "prompt"),
+    _Relation(decisions.forecast_comes_true, "forecasts", 2, {"after": ("new_call", "review")}),
+    _Relation(decisions.no_better_car, "least_cost", 2),
+    _Relation(decisions.no_move_missed, "reassigns", 2, {"after": ("review", "move")}),
+    _Relation(decisions.moves_pay_off, "reassigns", 2),
+)
+PROMISES = tuple(dict.fromkeys(relation.promise for relation in _EXACT if relation.promise))
 
 
 def suite(
@@ -86,6 +96,6 @@ def add_relations(target: Suite, promises: Iterable[str]) -> None:
     for pattern in (bounds.additional_call, bounds.additional_cars, bounds.initial_positions):
         add = target.relation(name=pattern.__name__, variants=3, params={"metric": bounds.METRICS})
         add(partial(pattern, units=units))
-    for relations in (_ALWAYS, *(added for name, added in PROMISES.items() if name in made)):
-        for relation, variants in relations.items():
-            target.relation(variants=variants)(relation)
+    for relation in _EXACT:
+        if relation.promise in (None, *made):
+            target.relation(variants=relation.variants, params=relation.params)(relation.function)

@@ -3,23 +3,25 @@
 Nothing here predicts a route. Every figure is measured by running the alternative.
 """
 
+from collections.abc import Callable
+
 from relations.comparators import all_of, at_least, equal, inapplicable
 from relations.elevator.edits import pickups
-from relations.elevator.probes import Decision, Probe, probe
+from relations.elevator.probes import Decision, Probe, moves_in, probe
 from relations.lab import Lab
 from relations.verdict import Verdict
 from simulators.elevator.simulation import Case
 
-# Costs are sums of milliseconds with weights of a quarter or more; this only absorbs rounding.
+# Costs are sums of weighted milliseconds; this only absorbs the rounding of floats.
 _ROUNDING = 1e-6
 _MOST_ALTERNATIVES = 6
 
 
-def forecast_comes_true(lab: Lab, case: Case) -> Verdict:
+def forecast_comes_true(lab: Lab, case: Case, after: str) -> Verdict:
     """When nothing else happens, each car arrives exactly when the dispatcher announced."""
-    found = probe(lab, case, _is_complete)
+    found = probe(lab, case, _KINDS[after])
     if found is None:
-        return inapplicable("no decision could be isolated")
+        return inapplicable("no such decision could be isolated")
     arrivals = pickups(found.case["passengers"], found.output)
     return all_of(
         *(
@@ -36,23 +38,23 @@ def forecast_comes_true(lab: Lab, case: Case) -> Verdict:
 
 def no_better_car(lab: Lab, case: Case) -> Verdict:
     """Giving a new call to any other car costs at least as much."""
-    found = probe(lab, case, lambda decision: len(_new_calls(decision)) == 1)
+    found = probe(lab, case, _KINDS["new_call"])
     if found is None:
         return inapplicable("no new call could be isolated")
     return _no_move_saves(lab, found, _new_calls(found.decision), 0.0)
 
 
-def no_move_missed(lab: Lab, case: Case) -> Verdict:
+def no_move_missed(lab: Lab, case: Case, after: str) -> Verdict:
     """Once the dispatcher has reconsidered, no call is left that is worth moving."""
-    found = probe(lab, case, _reconsiders)
+    found = probe(lab, case, _KINDS[after])
     if found is None:
-        return inapplicable("no reconsidering could be isolated")
+        return inapplicable("no such decision could be isolated")
     return _no_move_saves(lab, found, list(range(len(found.choice))), _gain(found))
 
 
 def moves_pay_off(lab: Lab, case: Case) -> Verdict:
     """Each call that was moved to another car saves what the policy asks."""
-    found = probe(lab, case, lambda decision: _reconsiders(decision) and _moved(decision) > 0)
+    found = probe(lab, case, _KINDS["move"])
     if found is None:
         return inapplicable("no move of a call could be isolated")
     before = [call["had"] for call in found.decision["calls"]]
@@ -61,7 +63,7 @@ def moves_pay_off(lab: Lab, case: Case) -> Verdict:
         return inapplicable("without the move, a passing car takes the call")
     return at_least(
         found.cost(unmoved) - found.cost(found.output),
-        _moved(found.decision) * _gain(found),
+        moves_in(found.decision) * _gain(found),
         slack=_ROUNDING,
         what=f"the saving of the moves at {found.decision['time']} s",
     )
@@ -91,17 +93,12 @@ def _gain(found: Probe) -> float:
     return float(found.case["building"]["policy"]["reassign_gain"])
 
 
-def _is_complete(decision: Decision) -> bool:
-    return all(call["car"] is not None for call in decision["calls"])
-
-
 def _new_calls(decision: Decision) -> list[int]:
     return [index for index, call in enumerate(decision["calls"]) if call["had"] is None]
 
 
-def _reconsiders(decision: Decision) -> bool:
-    return not _new_calls(decision)
-
-
-def _moved(decision: Decision) -> int:
-    return sum(call["car"] != call["had"] for call in decision["calls"])
+_KINDS: dict[str, Callable[[Decision], bool]] = {
+    "new_call": lambda decision: len(_new_calls(decision)) == 1,
+    "review": lambda decision: not _new_calls(decision),
+    "move": lambda decision: not _new_calls(decision) and moves_in(decision) > 0,
+}

@@ -20,7 +20,8 @@ from simulators.elevator.simulation import Case
 Decision = Mapping[str, Any]
 
 # Enough to load the cars, and few enough to keep the many reruns cheap.
-_REHEARSED_PASSENGERS = 14
+_REHEARSED_PASSENGERS = 12
+_DRAWS = 3
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,16 @@ class Probe:
 
 def probe(lab: Lab, case: Case, wanted: Callable[[Decision], bool]) -> Probe | None:
     """A probe of some decision of the wanted kind, or None if this case offers none."""
-    rehearsal = _rehearsal(case, lab.rng_for("rehearsal"))
+    rng = lab.rng_for("rehearsal")
+    rehearsal = _rehearsal(case, rng)
     log = lab.run(rehearsal).output["decisions"]
     candidates = [number for number, decision in enumerate(log) if wanted(decision)]
     if not candidates:
         return None
-    # The busier of two, since the first decisions of a run are trivial.
-    rng = lab.rng
-    number = max(pick(rng, candidates), pick(rng, candidates), key=lambda n: len(log[n]["calls"]))
+    # The most eventful of a few, since many decisions are trivial. Relations that want the same
+    # kind get the same one, and so share its run.
+    drawn = [pick(rng, candidates) for _ in range(_DRAWS)]
+    number = max(drawn, key=lambda number: (moves_in(log[number]), len(log[number]["calls"])))
     isolated = {
         **rehearsal,
         "passengers": _without_surprises(rehearsal, log[number]),
@@ -87,18 +90,28 @@ def probe(lab: Lab, case: Case, wanted: Callable[[Decision], bool]) -> Probe | N
     # Where cars serve different floors, a new destination means another button and another past.
     # So the follow-up's own record must show that no surprise is left.
     decision = output["decisions"][number]
+    if any(call["car"] is None for call in decision["calls"]):
+        return None
     if not wanted(decision) or _without_surprises(isolated, decision) != isolated["passengers"]:
         return None
     found = Probe(isolated, output, decision)
     return found if found.went_as_decided(output, found.choice) else None
 
 
+def moves_in(decision: Decision) -> int:
+    return sum(call["had"] not in (None, call["car"]) for call in decision["calls"])
+
+
 def _rehearsal(case: Case, rng: np.random.Generator) -> Case:
-    """A stretch of the source, made denser, in cars that fill up and under another policy."""
+    """A stretch of the source, made denser, in cars that fill up and under another policy.
+
+    Some journeys are reversed, since a queue at the lobby lights only one button. Each of the
+    policy's weights is at times large enough to decide alone.
+    """
     rows = in_order(case)
     first = int(rng.integers(max(0, len(rows) - _REHEARSED_PASSENGERS) + 1))
     rows = rows[first : first + _REHEARSED_PASSENGERS]
-    opening, pace = ticks(rows[0]["time"]), pick(rng, (1, 2, 3))
+    opening, pace = ticks(rows[0]["time"]), pick(rng, (2, 3, 5))
     building = case["building"]
     mass = max(20, round(compile_building(building).installation.person_mass))
     persons = pick(rng, (1, 2, 2, 3, 4, 12))
@@ -107,20 +120,20 @@ def _rehearsal(case: Case, rng: np.random.Generator) -> Case:
         cars=[{**car, "capacity": persons * mass} for car in building["cars"]],
         people={**building.get("people", {}), "mass": mass},
         policy={
-            "ride_weight": pick(rng, (0, 0.25, 0.5, 1)),
-            "long_wait": pick(rng, (10, 20, 45)),
-            "long_wait_weight": pick(rng, (0.5, 1, 3)),
-            "start_cost": pick(rng, (0, 1, 5)),
-            "reassign_gain": pick(rng, (0.5, 3, 10)),
+            "ride_weight": pick(rng, (0, 0.25, 1, 4)),
+            "long_wait": pick(rng, (5, 15, 30)),
+            "long_wait_weight": pick(rng, (0.25, 1, 5)),
+            "start_cost": pick(rng, (0, 2, 15, 60)),
+            "reassign_gain": pick(rng, (0.1, 1, 3, 15)),
         },
     )
     rehearsal["passengers"] = [
         {
             "time": (opening + (ticks(row["time"]) - opening) // pace) / 1000,
-            "origin": row["origin"],
-            "destination": row["destination"],
+            "origin": row["destination" if reverse else "origin"],
+            "destination": row["origin" if reverse else "destination"],
         }
-        for row in rows
+        for row, reverse in zip(rows, rng.random(len(rows)) < 0.5, strict=True)
     ]
     return {**rehearsal, "decisions": True}
 

@@ -20,7 +20,7 @@ _ENDS = ("origin", "destination")
 
 
 def read_passengers(path: Path, site: Site | None) -> tuple[Site, list[Row]]:
-    table = read_table(path, required=("time", *_ENDS))
+    table = read_table(path, required=("time", *_ENDS), optional=("mass",))
     if len(table) > MAX_PASSENGERS:
         raise InputError(f"{path}: {len(table)} passengers, beyond the limit of {MAX_PASSENGERS}")
     times = _times(table, "time")
