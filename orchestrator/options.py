@@ -35,6 +35,8 @@ class Options:
     keep: str = "failures"
     """Whose runs are stored: failures, sources (as well) or all."""
     reuse: bool = False
+    saved: int = 0
+    """How many of the cases are the suite's saved ones. They come first."""
 
     def __post_init__(self) -> None:
         _require_count(self.cases, "--cases")
@@ -65,11 +67,19 @@ class Options:
         cases = self.cases or suite.count
         return dataclasses.replace(
             self,
-            cases=cases if callable(suite.cases) else min(cases, suite.count),
+            cases=cases if callable(suite.cases) else min(cases, suite.count + self.saved),
             mode=mode,
             timeout=self.timeout or suite.timeout or DEFAULT_TIMEOUT,
             keep="all" if self.reuse else self.keep,
         )
+
+    @property
+    def drawn_cases(self) -> int:
+        return (self.cases or 0) - self.saved
+
+    def with_saved(self, saved: int) -> "Options":
+        """Settled options, with this many saved cases on top of those that are drawn."""
+        return dataclasses.replace(self, cases=self.drawn_cases + saved, saved=saved)
 
     def objectives_for(self, suite: Suite) -> str | Sequence[str] | None:
         if self.objectives is None:

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from orchestrator.campaign.books import Books
@@ -17,6 +17,7 @@ from orchestrator.options import Options, Placement
 from orchestrator.planning.groups import Group, draw_groups
 from orchestrator.planning.keywords import matching_tests
 from orchestrator.planning.pairs import price_case
+from orchestrator.planning.saved_cases import saved_groups
 from orchestrator.quantities import Budget, parse_budget
 from orchestrator.store.reading import Store
 from orchestrator.store.records import CampaignRecord
@@ -67,13 +68,16 @@ def run_campaign(
     *,
     observer: Observer | None = None,
     started: float | None = None,
+    tests: Sequence[int] | None = None,
 ) -> Ending:
-    """Runs a new campaign. `started` is the monotonic time from which a budget counts.
+    """Runs a new campaign. `started` is the monotonic time from which a budget counts, and `tests`
+    chooses tests by number in place of `-k`.
     After Ctrl-C it returns, with a campaign whose status is "interrupted"."""
     started = time.monotonic() if started is None else started
-    options = options.settled(loaded.suite)
-    tests = matching_tests(loaded.suite, options.keyword)
-    groups = draw_groups(loaded.suite, options.cases or 0, options.seed)
+    saved = saved_groups(loaded)
+    options = options.settled(loaded.suite).with_saved(len(saved))
+    tests = tests or matching_tests(loaded.suite, options.keyword)
+    groups = draw_groups(loaded.suite, options.cases or 0, options.seed, saved)
     first = next(groups)
     _check_before_start(store, loaded, options, first)
     with contextlib.closing(begin_campaign(store, loaded, options, tests)) as writer:
@@ -101,7 +105,10 @@ def resume_campaign(
         now = loaded.suite.tests[test.number : test.number + 1]
         if [candidate.id for candidate in now] != [test.id]:
             raise InputError(f"Campaign {campaign.id} cannot be resumed: its relations changed.")
-    groups = draw_groups(loaded.suite, campaign.options.cases or 0, campaign.options.seed)
+    options = campaign.options
+    if len(saved := saved_groups(loaded)[: options.saved]) < options.saved:
+        raise InputError(f"Campaign {campaign.id} cannot be resumed: saved cases were taken out.")
+    groups = draw_groups(loaded.suite, options.cases or 0, options.seed, saved)
     with contextlib.closing(Writer(store, campaign.id)) as writer:
         return _Course(writer, loaded, groups, placement, started).run(observer or Observer())
 
@@ -140,7 +147,7 @@ class _Course:
         self._tests = tuple(writer.store.tests(writer.campaign))
         self._notes = dict(self._before.notes)
         self._notes["all_cases"] = not callable(loaded.suite.cases) and (
-            self._options.cases == loaded.suite.count
+            self._options.drawn_cases == loaded.suite.count
         )
         self._work: Work | None = None
 
@@ -176,6 +183,7 @@ class _Course:
             supervisor.on_incident = observer.incident
             with contextlib.suppress(_OutOfTime):
                 work.survey()
+                work.judge_saved()
                 if self._budget.seconds:
                     ClockBudget(work, self._budget.seconds, lambda: max(self._left(), 1e-3)).spend()
                 elif self._budget.share and self._budget.share < 1:
@@ -197,7 +205,7 @@ class _Course:
                 observer.progress(
                     Snapshot(work.phase, counts, work.goal, workers, seconds, self._budget.seconds)
                 )
-            if self._budget.seconds and self._left() <= 0:
+            if self._budget.seconds and self._left() <= 0 and not work.owes_saved:
                 raise _OutOfTime
 
         return tick

@@ -51,7 +51,9 @@ class Replayer:
 
 
 @contextlib.contextmanager
-def open_replayer(store: Store, check: Check, placement: Placement) -> Iterator[Replayer]:
+def open_replayer(
+    store: Store, check: Check, placement: Placement, timeout: float | None = None
+) -> Iterator[Replayer]:
     campaign = store.campaign(check.campaign)
     source = campaign.source.where_it_is_now()
     with contextlib.chdir(source.folder):
@@ -59,7 +61,8 @@ def open_replayer(store: Store, check: Check, placement: Placement) -> Iterator[
     numbers = {test.id: number for number, test in enumerate(loaded.suite.tests)}
     if check.test.id not in numbers:
         raise InputError(f"The suite no longer has the relation {check.test.name}.")
-    options, tape = campaign.options, None
+    options = dataclasses.replace(campaign.options, timeout=timeout or campaign.options.timeout)
+    tape = None
     if options.mode in ("capture", "replay"):
         shelf = TapeShelf(store.folder, campaign.suite)
         own = store.tape(campaign.id, check.group.position)

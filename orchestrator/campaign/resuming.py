@@ -37,7 +37,7 @@ def source_to_resume(
 ) -> SuiteSource:
     """The stored source. Options and settings may be given again, but only as they were."""
     for name, value in given.items():
-        stored = getattr(campaign.options, name)
+        stored = getattr(campaign.options, "drawn_cases" if name == "cases" else name)
         if value != stored and not (name == "cases" and _covers_list(value, campaign)):
             flag = "-k" if name == "keyword" else f"--{name.replace('_', '-')}"
             raise InputError(
@@ -54,4 +54,4 @@ def source_to_resume(
 
 def _covers_list(cases: int, campaign: CampaignRecord) -> bool:
     """`--cases` beyond the end of a suite's list was stored as the list's length."""
-    return bool(campaign.notes.get("all_cases")) and cases >= (campaign.options.cases or 0)
+    return bool(campaign.notes.get("all_cases")) and cases >= campaign.options.drawn_cases

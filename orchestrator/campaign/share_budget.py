@@ -27,15 +27,15 @@ def spend_share(work: Work, share: float) -> None:
 
 
 def price_all(work: Work) -> PriceList:
-    """Every group's plan, listed in the order of the groups whatever the workers' order."""
-    prices, early = PriceList(work.suite), {}
+    """Every drawn group's plan, listed in the order of the groups whatever the workers' order."""
+    prices, early, first = PriceList(work.suite), {}, work.options.saved
 
     def receive(position: int, plan: GroupPlan) -> None:
         early[position] = plan
-        while len(prices.groups) in early:
-            prices.add(len(prices.groups), early.pop(len(prices.groups)))
+        while (due := first + len(prices.groups)) in early:
+            prices.add(due, early.pop(due))
 
-    work.plan(range(work.ledger.cases), receive)
+    work.plan(range(first, work.ledger.cases), receive)
     return prices
 
 

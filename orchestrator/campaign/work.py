@@ -50,6 +50,7 @@ class Work:
         self.phase = "planning"
         self.goal = self.ledger.cases * len(tests)
         """How many checks will have been judged at the end, as far as is known."""
+        self.owes_saved = options.saved > 0
         self._significance: tuple[float, ...] = ()
 
     def survey(self) -> None:
@@ -121,6 +122,12 @@ class Work:
         else:
             self.supervisor.run(itertools.chain(first, tasks), receive, items=checks, enough=enough)
 
+    def judge_saved(self) -> None:
+        """Saved cases are judged in full, whatever the budget."""
+        if self.owes_saved:
+            self.judge((position, self.tests) for position in range(self.options.saved))
+            self.owes_saved = False
+
     def whole_groups(self, first: Sequence[int] = ()) -> Iterator[Choice]:
         """Every group with all its tests: those in `first`, and then long ones before short."""
         yield from ((position, self.tests) for position in first)
@@ -140,6 +147,7 @@ class Work:
         failed = store.troubles(last.id, PAST_FAILURES, ("fail", "flaky"))
         # The same seed makes the same cases, so they need not be looked for much further.
         reach = max((check.group.position for check in failed), default=-1) + 1
+        reach += self.options.saved
         if not callable(self.suite.cases) and failed:
             reach = max(reach, min(self.ledger.cases, WINDOW_GROUPS))
         wanted = {check.group.id for check in failed}

@@ -1,6 +1,6 @@
 """Groups: the source cases of a campaign, with their ids and seeds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from orchestrator.suites.loading import user_errors
@@ -27,21 +27,30 @@ def group_id(suite_name: str, case_key: bytes, seed: int) -> bytes:
     return key_of("group", suite_name, case_key, seed)[:ID_SIZE]
 
 
-def draw_groups(suite: Suite, count: int, seed: int) -> Iterator[Group]:
-    """A case that comes again gets a new seed, so every group is a new experiment."""
+def draw_groups(
+    suite: Suite, count: int, seed: int, saved: Sequence[Group] = ()
+) -> Iterator[Group]:
+    """`count` groups, the saved ones first. A case that comes again gets a new seed, so every
+    group is a new experiment."""
+    yield from saved
+    taken = {group.id for group in saved}
     seen: set[int] = set()
     repeated: dict[bytes, int] = {}
     with user_errors(f"The cases of suite {suite.name!r} cannot be made"):
-        for position, case in enumerate(suite.draw_cases(count, seed)):
+        for index, case in enumerate(suite.draw_cases(count - len(saved), seed)):
             try:
                 blob = encode(case)
             except Unstorable as error:
                 raise InputError(
-                    f"Case {position + 1} of suite {suite.name!r} cannot be stored: {error}."
+                    f"Case {index + 1} of suite {suite.name!r} cannot be stored: {error}."
                 ) from None
             key = content_key(blob)
             if (short := int.from_bytes(key[:ID_SIZE])) in seen:
                 repeated[key] = repeated.get(key, 0) + 1
             seen.add(short)
-            group_seed = int.from_bytes(key_of("seed", seed, key, repeated.get(key, 0))[:4])
-            yield Group(position, group_id(suite.name, key, group_seed), group_seed, blob)
+            while True:
+                group_seed = int.from_bytes(key_of("seed", seed, key, repeated.get(key, 0))[:4])
+                if (identity := group_id(suite.name, key, group_seed)) not in taken:
+                    break
+                repeated[key] = repeated.get(key, 0) + 1
+            yield Group(len(saved) + index, identity, group_seed, blob)

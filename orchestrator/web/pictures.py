@@ -15,7 +15,7 @@ from orchestrator.suites.source import SuiteSource
 from orchestrator.web.drawing import Drawing, draw
 from orchestrator.workers.messages import KeptRun
 from relations.chart import Chart, Line
-from relations.difference import child_path
+from relations.difference import child_path, is_number
 from relations.lab import Run
 from simulators.encoding import decode, decode_plain
 from simulators.errors import InputError
@@ -115,6 +115,5 @@ def _series(value: Any, path: str) -> Iterator[tuple[str, list[float]]]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _series(item, child_path(path, key))
-    elif isinstance(value, list) and len(value) > 2:
-        if all(isinstance(item, int | float) for item in value):
-            yield path, value
+    elif isinstance(value, list) and value[2:] and all(map(is_number, value)):
+        yield path, value

@@ -1,0 +1,112 @@
+"""Saved cases: failures that every campaign of their suite runs again."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from orchestrator.planning.groups import Group, group_id
+from orchestrator.planning.readable import from_readable, to_readable
+from orchestrator.suites.loaded import LoadedSuite
+from orchestrator.suites.loading import user_errors
+from orchestrator.suites.source import SuiteSource
+from simulators.documents import read_json
+from simulators.encoding import decode, encode
+from simulators.errors import InputError
+from simulators.keys import content_key
+
+VERSION = 1
+_WIDTH = 100
+
+
+def saved_file(source: SuiteSource) -> Path:
+    """Beside the suite's file; for a built-in suite, in the working folder."""
+    if source.file:
+        return source.file.with_suffix(".saved.json")
+    return Path(source.folder, re.sub(r"[^\w-]", "", source.target) + ".saved.json")
+
+
+def saved_groups(loaded: LoadedSuite) -> list[Group]:
+    """They are a campaign's first groups."""
+    file, suite = saved_file(loaded.source), loaded.suite
+    groups: dict[bytes, Group] = {}
+    for number, entry in enumerate(_entries(file), 1):
+        if entry["suite"] != suite.name:
+            continue
+        with user_errors(f"{file}: case {number} cannot be used"):
+            case = decode(from_readable(entry["case"], _own_module(loaded.source)))
+            blob = encode(case)
+            is_valid = suite.valid is None or suite.valid(case)
+        if is_valid:
+            key = group_id(suite.name, content_key(blob), entry["seed"])
+            groups.setdefault(key, Group(len(groups), key, entry["seed"], blob))
+        elif entry.get("settings", {}) == loaded.source.settings:
+            raise InputError(
+                f"{file}: case {number} is not valid for the suite as it is now. "
+                "Change it or take it out."
+            )
+    return list(groups.values())
+
+
+def save_case(
+    source: SuiteSource, suite: str, case: bytes, seed: int, *, relation: str, message: str
+) -> bool:
+    """False if the case was there already. The relation and message are for people to read."""
+    file = saved_file(source)
+    entries = _entries(file)
+    entry = {"suite": suite, "relation": relation, "message": message, "seed": seed}
+    entry |= {"settings": dict(source.settings)} if source.settings else {}
+    entry["case"] = to_readable(case, _own_module(source))
+    if any(all(old[key] == entry[key] for key in ("suite", "seed", "case")) for old in entries):
+        return False
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    text = _laid_out({"version": VERSION, "cases": [*entries, entry]}, "")
+    draft.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+    draft.replace(file)
+    return True
+
+
+def _entries(file: Path) -> list[dict[str, Any]]:
+    if not file.exists():
+        return []
+    document = read_json(file)
+    version = document.get("version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{file} has version {version}, which is newer than this Simorph can read "
+            f"({VERSION}). Upgrade Simorph."
+        )
+    if version != VERSION or not isinstance(entries := document.get("cases"), list):
+        raise InputError(f'{file}: saved cases need "version": {VERSION} and a list of "cases".')
+    for number, entry in enumerate(entries, 1):
+        if not (isinstance(entry, dict) and entry.keys() >= {"suite", "seed", "case"}):
+            raise InputError(f'{file}: case {number} needs "suite", "seed" and "case".')
+        if type(entry["seed"]) is not int or not 0 <= entry["seed"] < 2**32:
+            raise InputError(f"{file}: the seed of case {number} must be from 0 to 2**32 - 1.")
+    return entries
+
+
+def _own_module(source: SuiteSource) -> str:
+    """A file may be loaded twice: by the user's import or as a script, and by path."""
+    names = [
+        name
+        for name, module in list(sys.modules.items())
+        if getattr(module, "__dict__", {}).get("__file__") == source.target
+    ]
+    by_path = source.pickled is None
+    return max(names, key=lambda name: ("_simorph_suite_" in name) == by_path, default="")
+
+
+def _laid_out(value: Any, indent: str) -> str:
+    """JSON with one line for whatever fits on one."""
+    line = json.dumps(value, ensure_ascii=False)
+    if len(indent) + len(line) <= _WIDTH or not isinstance(value, list | dict):
+        return line
+    inner = indent + "  "
+    if isinstance(value, dict):
+        items = [f"{_laid_out(key, '')}: {_laid_out(item, inner)}" for key, item in value.items()]
+    else:
+        items = [_laid_out(item, inner) for item in value]
+    return f"{line[0]}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{line[-1]}"
