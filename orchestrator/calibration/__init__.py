@@ -1,0 +1,1 @@
+"""Calibration: how often relations raise false alarms on a trusted version."""

@@ -1,0 +1,43 @@
+"""`simorph init`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from orchestrator.cli import flags
+from orchestrator.cli.output import print_json, writing
+from simulators.errors import InputError
+
+DEFAULT_NAME = "suite.py"
+_TEMPLATE = Path(__file__).parent.parent / "starter.py.template"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+
+
+def init(
+    path: Annotated[
+        Path, Argument(metavar="[FILE]", help="A new Python file, or a folder for suite.py.")
+    ] = Path(DEFAULT_NAME),
+    as_json: flags.Json = False,
+) -> None:
+    """Write a small working suite to edit."""
+    file = path / DEFAULT_NAME if path.is_dir() or not path.suffix else path
+    if file.suffix != ".py":
+        raise InputError(f"A suite is a Python file, so {file} must end in .py.")
+    if file.stem in sys.stdlib_module_names:
+        raise InputError(f"{file} would hide Python's own {file.stem}. Choose another name.")
+    if file.exists():
+        raise InputError(f"{file} exists already. Give another name: simorph init FILE.py")
+    text = _TEMPLATE.read_text(encoding="utf-8").replace("SUITE_FILE", repr(file.name)[1:-1])
+    with writing(file):
+        file.write_text(text, encoding="utf-8")
+    if as_json:
+        print_json({"file": str(file)}, sys.stdout)
+    else:
+        print(f"Wrote {file}. Run it, then edit it:\n\n  simorph run {shlex.quote(str(file))}")

@@ -1,0 +1,62 @@
+"""A suite as a pytest collector, with an item for each relation."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from orchestrator.pytest_plugin.running import Finding, judge_relations
+from relations.suite import Suite
+
+
+class SuiteNode(pytest.Collector):
+    def __init__(self, *, suite: Suite, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.suite = suite
+        self._findings: dict[str, Finding] = {}
+        self.add_marker("simorph")
+
+    def collect(self) -> Iterator["RelationItem"]:
+        if not self.suite.tests:
+            raise self.CollectError(f"The suite {self.suite.name!r} has no relations.")
+        for name, function in {test.name: test.function for test in self.suite.tests}.items():
+            yield RelationItem.from_parent(self, name=name, relation=function)
+
+    def finding(self, name: str) -> Finding:
+        """One campaign judges all selected relations, so that they share their runs."""
+        if name not in self._findings:
+            items = (item for item in self.session.items if isinstance(item, RelationItem))
+            selected = {name, *(item.name for item in items if item.parent is self)}
+            # A pytest-xdist worker is not told which other items will come its way.
+            names = {name} if hasattr(self.config, "workerinput") else selected
+            spec = f"{self.path}:{self.name}"
+            self._findings |= judge_relations(self.config, spec, names, len(names) / len(selected))
+        return self._findings[name]
+
+
+class RelationItem(pytest.Item):
+    parent: SuiteNode
+
+    def __init__(self, *, relation: Any, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        code = getattr(relation, "__code__", None)
+        is_here = code is not None and Path(code.co_filename) == self.path
+        self._line: int = code.co_firstlineno - 1 if code and is_here else 0
+
+    def setup(self) -> None:
+        # What is raised here pytest calls an error, and not a failure of the system.
+        finding = self.parent.finding(self.name)
+        self.user_properties += [(f"simorph_{key}", value) for key, value in finding.facts.items()]
+        if finding.outcome == "broken":
+            pytest.fail(finding.text, pytrace=False)
+
+    def runtest(self) -> None:
+        finding = self.parent.finding(self.name)
+        if finding.outcome == "fail":
+            pytest.fail(finding.text, pytrace=False)
+        if finding.outcome == "skipped":
+            raise pytest.skip.Exception(finding.text, _use_item_location=True)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._line, f"{self.parent.name}::{self.name}"
