@@ -1,5 +1,6 @@
 """The keeper: feeds one runner, replaces it when it dies, and decides who is to blame."""
 
+import dataclasses
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ from orchestrator.workers.messages import (
     HEARTBEAT_SECONDS,
     HOARDING_SECONDS,
     Batch,
+    Errand,
     Job,
     Lost,
     Progress,
@@ -40,6 +42,10 @@ class Unfit(Exception):
     """This worker cannot be trusted with more. The supervisor retries its work elsewhere."""
 
 
+class Unloadable(Unfit):
+    """A fresh runner could not load the suite."""
+
+
 class Dismissed(BaseException):
     """The supervisor has closed the channel, or has died."""
 
@@ -49,6 +55,7 @@ class Keeper:
         self._job = job
         self._upstream = upstream
         self._runner: WatchedRunner | None = None
+        self._errand_name: str | None = None
         self._spoke_at = time.monotonic()
         self._counted_runs = 0
         self._control: tuple[Request, float] | None = None
@@ -60,7 +67,7 @@ class Keeper:
         while True:
             if self._upstream.inbox:
                 self._busy_since = time.monotonic()
-                self._complete(loads(self._upstream.inbox.popleft()))
+                self._take_on(loads(self._upstream.inbox.popleft()))
                 self._busy_since = None
             else:
                 pump([self._upstream], HEARTBEAT_SECONDS / 2)
@@ -69,6 +76,23 @@ class Keeper:
     def end(self) -> None:
         if self._runner is not None:
             self._runner.end(gently=self._busy_since is None)
+
+    def _take_on(self, batch: Batch) -> None:
+        errands = {ticket: batch.pop(ticket) for ticket, task in list(batch.items()) if task.errand}
+        self._complete(batch)
+        for ticket, task in errands.items():
+            self._complete_errand({ticket: task})
+
+    def _complete_errand(self, batch: Batch) -> None:
+        """An errand is to blame if, again and again, the suite loads without it but not with it."""
+        for _ in range(OVERRUNS_TO_BLAME):
+            try:
+                return self._complete(batch)
+            except Unloadable as failure:
+                fault = Fault("fail", "load", str(failure).strip())
+        self._ready_runner()
+        reports = [report_fault(ticket, task, task.items, fault) for ticket, task in batch.items()]
+        self._say(dumps(Progress(reports)))
 
     def _complete(self, batch: Batch) -> None:
         strays = 0
@@ -114,7 +138,8 @@ class Keeper:
             known = {**(task.known or {}), death.activity.run: RunResult(None, fault)}
             batch[ticket] = task._replace(known=known)
         else:
-            progress = Progress([report_fault(ticket, task, [item], fault)])
+            items = task.items if task.errand else [item]
+            progress = Progress([report_fault(ticket, task, items, fault)])
             settle(dumps(progress), progress)
 
     def _prove_sound(self, *, timed: bool) -> None:
@@ -138,7 +163,7 @@ class Keeper:
         """Has the runner work through a batch, striking from it whatever gets answered."""
         if not batch:
             return None
-        runner = self._ready_runner()
+        runner = self._ready_runner(next(iter(batch.values())).errand)
         runner.restart_clock()
         runner.channel.send(dumps(batch))
         death = None
@@ -158,23 +183,31 @@ class Keeper:
             self._say(dumps(Progress(runs=runner.runs_started - self._counted_runs)))
         return death if batch else None
 
-    def _ready_runner(self) -> WatchedRunner:
+    def _ready_runner(self, errand: Errand | None = None) -> WatchedRunner:
+        name = errand.name if errand else None
         if self._runner is not None and self._runner.check(working=False):
             self._runner = None
         if self._runner is not None:
-            return self._runner
-        runner = self._runner = WatchedRunner(self._job, self._upstream)
+            if name == self._errand_name:
+                return self._runner
+            self._runner.end(gently=True)
+        job = dataclasses.replace(errand.limit(self._job), errand=errand) if errand else self._job
+        runner = self._runner = WatchedRunner(job, self._upstream)
+        self._errand_name = name
         self._counted_runs = 0
         while not runner.channel.inbox:
             runner.wait(self._upstream)
             if death := runner.check(working=True):
                 self._runner = None
                 if not runner.channel.inbox:
-                    raise Unfit(f"loading the suite {death.cause}\n{death.last_words}")
+                    raise Unloadable(f"loading the suite {death.cause}\n{death.last_words}")
             self._attend_upstream()
         if isinstance(greeting := loads(runner.channel.inbox.popleft()), Lost):
-            raise Unfit(greeting.reason)
-        return self._runner or self._ready_runner()
+            if self._runner is not None:
+                self._runner.end()
+                self._runner = None
+            raise Unloadable(greeting.reason)
+        return self._runner or self._ready_runner(errand)
 
     def _attend_upstream(self) -> None:
         if self._upstream.closed:

@@ -1,12 +1,15 @@
 """What the supervisor and its workers say to each other."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from orchestrator.suites.source import SuiteSource
+from relations.bench import Bench
+from relations.execution import Watch
 from relations.runs import Fault, Request, RunResult
+from relations.suite import Suite, Test
 from relations.verdict import Judgement
 from simulators.encoding import encode
 from simulators.tape import Entries
@@ -36,6 +39,37 @@ class Job:
     """Whether what systems print is passed on to standard error."""
     slot: int = 0
     remote: bool = False
+    load_seconds: float = 600.0
+    """Loading the suite gets at least this long."""
+    errand: "Errand | None" = None
+    """Set by the keeper, for the runner that it starts for an errand."""
+
+
+class Tools(NamedTuple):
+    """What a runner lends to an errand."""
+
+    job: Job
+    suite: Suite
+    tests: Sequence[Test]
+    watch: Watch
+    note_control: Callable[[Bench], None]
+
+
+class Errand(Protocol):
+    """Work that brings its own code, and may change how the suite is loaded."""
+
+    @property
+    def name(self) -> str:
+        """Only tasks whose errands have the same name share a runner."""
+
+    def limit(self, job: Job) -> Job:
+        """The job, with the limits of time and memory that hold for this errand."""
+
+    def prepare(self) -> None:
+        """Called in a fresh runner, before the suite is loaded."""
+
+    def answers(self, task: "Task", tools: Tools) -> Iterator[Any]:
+        """One for each item. If they end early, the other items are answered with None."""
 
 
 class Purpose(enum.IntEnum):
@@ -44,6 +78,7 @@ class Purpose(enum.IntEnum):
     JUDGE = 0  # an item is a test's number; its answer is a Result
     PLAN = 1  # one item, for all of `tests`; its answer is a GroupPlan, or None
     SIMULATE = 2  # an item is an index into `requests`; its answer is a RunResult
+    ERRAND = 3  # the errand says; a Fault answers what could not be carried out
 
 
 class Keep(enum.IntEnum):
@@ -72,6 +107,7 @@ class Task(NamedTuple):
     requests: tuple[Request, ...] = ()
     with_requests: bool = False
     """Whether a plan lists its requests, so that other workers can execute them."""
+    errand: Errand | None = None
 
 
 Batch = dict[int, Task]
@@ -143,6 +179,7 @@ def report_fault(ticket: int, task: Task, items: Sequence[int], fault: Fault) ->
         Purpose.JUDGE: result_from(Judgement(*fault)),
         Purpose.PLAN: None,
         Purpose.SIMULATE: RunResult(None, fault),
+        Purpose.ERRAND: fault,
     }[task.purpose]
     return Report(ticket, dict.fromkeys(items, answer), [], {})
 

@@ -22,6 +22,7 @@ from orchestrator.workers.messages import (
     Ready,
     Report,
     Task,
+    Tools,
     result_from,
 )
 from orchestrator.workers.status import Status
@@ -63,6 +64,8 @@ def _load(job: Job) -> Suite:
     code = {name: digest for name, digest in job.checksums.items() if name.endswith(".py")}
     if changed := changed_files(code):
         raise InputError(f"{changed[0]} has changed since the campaign began")
+    if job.errand:
+        job.errand.prepare()
     suite = load_suite(job.source)
     if sorted(test.id for test in suite.tests) != sorted(job.tests):
         raise InputError("the suite has other relations in a worker than it has in the driver")
@@ -104,16 +107,19 @@ class Runner:
         sent_entries = set(tape.entries)
         answers = self._answers(task, tape)
         report = None
-        for item in task.items:
+        for position, item in enumerate(task.items):
             if time.monotonic() - self._reported_at > REPORT_SECONDS:
                 self._report()
                 report = None
             self._status.begin(ticket, item)
-            answer, runs = next(answers)
+            answered = next(answers, None)
             if report is None:
                 report = Report(ticket, {}, [], {})
                 self._progress.reports.append(report)
-            report.answers[item] = answer
+            if answered is None:
+                report.answers.update(dict.fromkeys(task.items[position:]))
+                return
+            report.answers[item], runs = answered
             report.runs.extend(runs)
             if len(tape.entries) > len(sent_entries):
                 report.taped.update(
@@ -122,6 +128,11 @@ class Runner:
                 sent_entries.update(report.taped)
 
     def _answers(self, task: Task, tape: Tape) -> Iterator[Answer]:
+        if errand := self._job.errand:
+            suite = self._executor.suite
+            tools = Tools(self._job, suite, self._tests, self._status, self._note_control)
+            yield from ((answer, []) for answer in errand.answers(task, tools))
+            return
         benches = [
             Bench(self._executor, task.case, task.seed, self._job.mode, tape, task.known)
             for _ in range(self._job.repeats)

@@ -23,8 +23,6 @@ from orchestrator.workers.status import Activity, Phase, Status
 
 RELATION_SECONDS = 10.0
 """A relation's own code gets at least this long, since it may have libraries to import."""
-ENGINE_SECONDS = 600.0
-"""The same for loading a suite."""
 TICK_SECONDS = 0.1
 _TAIL_BYTES = 2**14
 _TAIL_LINES = 12
@@ -123,7 +121,7 @@ class WatchedRunner:
         return Death(activity, overran, cause, "\n".join(telling[-_TAIL_LINES:]), self._was_stopped)
 
     def _limit(self, phase: int) -> float:
-        floor = {Phase.ENGINE: ENGINE_SECONDS, Phase.RELATION: RELATION_SECONDS}
+        floor = {Phase.ENGINE: self._job.load_seconds, Phase.RELATION: RELATION_SECONDS}
         limit = max(self._job.timeout, floor.get(Phase(phase), 0.0))
         return min(limit, self._job.timeout) if self._was_stopped else limit
 

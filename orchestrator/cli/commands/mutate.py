@@ -1,0 +1,130 @@
+"""`simorph mutate`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from orchestrator.cli import flags
+from orchestrator.cli.output import claim_stdout, print_json, require_writable, writing
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(mutate)
+
+
+def mutate(
+    suite: flags.Suite,
+    module: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A module, package or file. Default: the system's own."),
+    ] = None,
+    cases: flags.Cases = None,
+    seed: flags.Seed = None,
+    keyword: flags.Keyword = None,
+    settings: flags.Settings = None,
+    mode: flags.Mode = None,
+    quick: Annotated[
+        bool, Option("--quick", help="Stop each mutant at its first kill by a relation.")
+    ] = False,
+    half: Annotated[
+        str | None, Option(metavar="tuning|held-out", help="Only one half of the mutants.")
+    ] = None,
+    split_seed: Annotated[
+        int | None, Option(metavar="N", help="The seed of the two halves. Default: 0.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="IDS", help="Only these mutants, with commas.")
+    ] = None,
+    no_skip: Annotated[
+        bool, Option("--no-skip", help="Also execute the runs that never reach a mutant.")
+    ] = False,
+    timeout: Annotated[
+        str | None,
+        Option(metavar="TIME", help="For one run. Default: ten times the original's slowest."),
+    ] = None,
+    memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="For one worker. Default: twice the original's, plus 512MB."),
+    ] = None,
+    workers: flags.Workers = None,
+    ray: flags.Ray = None,
+    wait: flags.Wait = None,
+    store: flags.Store = flags.DEFAULT_STORE,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue the suite's last unfinished analysis.")
+    ] = False,
+    last: Annotated[
+        bool, Option("--last", help="Run nothing: report or export the suite's last analysis.")
+    ] = False,
+    pairs: Annotated[Path | None, Option(metavar="FILE", help="Write the pairs table.")] = None,
+    kills: Annotated[Path | None, Option(metavar="FILE", help="Write the kills table.")] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Find out which small faults in the system the suite would catch."""
+    from orchestrator.mutation.analysis import Ending, analyse
+    from orchestrator.mutation.database import MutationStore
+    from orchestrator.mutation.records import Choices
+    from orchestrator.mutation.resuming import analysis_to_resume, last_analysis
+    from orchestrator.mutation.summary import analysis_json
+    from orchestrator.mutation.tables import write_kills, write_pairs
+    from orchestrator.mutation.terminal import ProgressLines, print_analysis
+    from orchestrator.options import Options
+    from orchestrator.reports.summary import INTERRUPTED
+    from orchestrator.reports.terminal import make_console
+    from orchestrator.suites.loaded import load
+    from simulators.errors import InputError
+
+    stdout = claim_stdout()
+    given = flags.given_options(
+        cases=cases, seed=seed, keyword=keyword, mode=mode, timeout=timeout, memory=memory
+    )
+    chosen = flags.given_options(
+        modules=_listed(module), half=half, split_seed=split_seed, only=_listed(only), quick=quick
+    ) | ({"skip": False} if no_skip else {})
+    options, choices = Options(**given), Choices(**chosen)
+    placement = flags.placement_from(workers, ray, wait)
+    source = flags.source_from(suite, settings)
+    if last and resume:
+        raise InputError("--last runs nothing, so it cannot be used with --resume.")
+    exports = [
+        (file, write) for file, write in ((pairs, write_pairs), (kills, write_kills)) if file
+    ]
+    for file, _ in exports:
+        require_writable(file)
+    loaded = None if resume or last else load(source)
+    with MutationStore(store, create=loaded is not None) as opened:
+        if last:
+            ending = Ending(last_analysis(opened, source, given | chosen), 0, 0.0)
+        else:
+            earlier = analysis_to_resume(opened, source, given | chosen) if resume else None
+            if earlier:
+                options, choices = Options.from_stored(earlier.options), earlier.choices
+                source = dataclasses.replace(source, settings=earlier.settings)
+            ending = analyse(
+                opened,
+                loaded or load(source),
+                options,
+                choices,
+                placement,
+                resuming=earlier,
+                listener=ProgressLines(),
+            )
+        analysis = ending.analysis
+        for file, write in exports if analysis.status == "finished" else ():
+            with writing(file), file.open("w", encoding="utf-8", newline="") as stream:
+                write(opened, analysis, stream)
+        summary = analysis_json(opened, analysis)
+        if as_json:
+            print_json(summary | {"runs": ending.runs, "seconds": round(ending.seconds, 3)}, stdout)
+        else:
+            print_analysis(make_console(stdout), opened, analysis)
+    if analysis.status != "finished":
+        raise typer.Exit(3 if last else INTERRUPTED)
+    raise typer.Exit(3 if summary["counts"]["broken"] else 0)
+
+
+def _listed(values: list[str] | None) -> tuple[str, ...] | None:
+    return tuple(part.strip() for value in values or () for part in value.split(",")) or None

@@ -1,0 +1,52 @@
+"""Stopping a run that loops, by its processor time and without losing the process."""
+
+import signal
+from typing import Any
+
+from simulators.context import Context, System
+from simulators.errors import RunTimeout
+
+_RING_AGAIN_SECONDS = 0.05
+
+
+class _Ring(BaseException):
+    """Gets past the system's own `except Exception`."""
+
+
+class Alarm:
+    """Load does not count, as it would on a wall clock. The keeper's watchdog stops what this
+    cannot: a run that sleeps, loops in C, or swallows every exception."""
+
+    def __init__(self, cpu_seconds: float) -> None:
+        self._seconds = cpu_seconds
+        self._armed = self._rang = False
+        signal.signal(signal.SIGPROF, self._ring)
+
+    def guard(self, system: System) -> System:
+        def guarded(case: Any, ctx: Context) -> Any:
+            try:
+                output = self._call(system, case, ctx)
+            except BaseException:
+                if not self._rang:
+                    raise
+            finally:
+                self._armed = False
+                signal.setitimer(signal.ITIMER_PROF, 0)
+            if self._rang:
+                raise RunTimeout(f"the system took over {self._seconds:.2g}s of processor time")
+            return output
+
+        return guarded
+
+    def _call(self, system: System, case: Any, ctx: Context) -> Any:
+        self._armed, self._rang = True, False
+        signal.setitimer(signal.ITIMER_PROF, self._seconds, _RING_AGAIN_SECONDS)
+        try:
+            return system(case, ctx)
+        finally:
+            self._armed = False
+
+    def _ring(self, number: int, frame: object) -> None:
+        if self._armed:
+            self._rang = True
+            raise _Ring

@@ -1,0 +1,53 @@
+"""Serving other code for a file in this process, whichever way that file is imported."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from importlib.machinery import SourceFileLoader
+from importlib.util import decode_source
+from types import CodeType
+from typing import Any, NamedTuple
+
+from simulators.errors import InputError
+
+CHANGED = "has changed since the analysis began"
+
+Compiler = Callable[[str, str], CodeType]
+"""From a file's source and path to the code that runs in its place."""
+
+
+class Locator(NamedTuple):
+    """Recognises a file on any node, though it may lie in a mirror or another environment."""
+
+    ending: str
+    """Of its real path."""
+    checksum: str
+
+
+def checksum_of(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()[:32]
+
+
+def serve(compilers: Mapping[Locator, Compiler]) -> None:
+    """There is no way back, so this is for a runner. No file or bytecode cache is written."""
+    cached_code, compile_source = SourceFileLoader.get_code, SourceFileLoader.source_to_code
+
+    def locate(path: Any) -> Locator | None:
+        real = os.path.realpath(path) if isinstance(path, str | os.PathLike) else ""
+        return next((locator for locator in compilers if real.endswith(locator.ending)), None)
+
+    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+        if locate(loader.path) is None:
+            return cached_code(loader, name)
+        return source_to_code(loader, loader.get_data(loader.path), loader.path)
+
+    def source_to_code(loader: SourceFileLoader, data: Any, path: Any, **flags: Any) -> CodeType:
+        if (locator := locate(path)) is None:
+            return compile_source(loader, data, path, **flags)
+        source = decode_source(data)
+        if checksum_of(source) != locator.checksum:
+            raise InputError(f"{path} {CHANGED}")
+        return compilers[locator](source, str(path))
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+    SourceFileLoader.source_to_code = source_to_code  # type: ignore[method-assign,assignment]
