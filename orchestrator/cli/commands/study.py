@@ -87,7 +87,10 @@ def _subject(
     from orchestrator.study.design import Subject, hold_out_half
 
     if suite and not (pairs or kills):
-        return _stored_subject(suite, store)
+        from orchestrator.mutation.tables import stored_matrix
+
+        matrix = stored_matrix(flags.source_from(suite, None), store)
+        return Subject(matrix.name, matrix.problem, matrix.kills, matrix.held_out)
     if suite or not (pairs and kills):
         raise InputError("give either a SUITE, or both --pairs and --kills")
     table = read_pairs(pairs)
@@ -95,10 +98,6 @@ def _subject(
     if len(known.mutants) < 2:
         raise InputError(f"{kills}: a study needs the kills of at least two mutants")
     return Subject(pairs.name, table.problem, known.kills, hold_out_half(len(known.mutants), seed))
-
-
-def _stored_subject(suite: str, store: Path) -> Subject:
-    raise InputError("give --pairs and --kills")
 
 
 def _report(results: Results, folder: Path, as_json: bool) -> None:
