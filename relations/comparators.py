@@ -19,7 +19,8 @@ def equal(a: Any, b: Any, *, what: str = "") -> Verdict:
 
 
 def close(a: Any, b: Any, rel: float = 1e-9, abs: float = 0.0, *, what: str = "") -> Verdict:
-    """Holds when all numbers in `a` and `b` agree as in `math.isclose`, and the rest is equal."""
+    """Holds when all numbers in `a` and `b` agree as in `math.isclose`, and the rest is equal.
+    A failure names the worst difference."""
     if not (rel >= 0 and abs >= 0):
         raise ValueError(f"rel and abs must be 0 or more, not {rel} and {abs}")
     least_room = math.inf
@@ -35,10 +36,15 @@ def close(a: Any, b: Any, rel: float = 1e-9, abs: float = 0.0, *, what: str = ""
         least_room = min(least_room, tolerance(x, y) - gap)
         return gap <= tolerance(x, y)
 
-    found = next(differences(a, b, same), None)
-    if found is not None:
+    def room(found: Difference) -> float:
         numeric = is_number(found.left) and is_number(found.right)
-        return _unequal(found, what, tolerance(found.left, found.right) if numeric else 0.0)
+        gap = _gap(found.left, found.right) if numeric else math.nan
+        return tolerance(found.left, found.right) - gap if math.isfinite(gap) else -math.inf
+
+    worst = min(differences(a, b, same), key=room, default=None)
+    if worst is not None:
+        measurable = math.isfinite(room(worst))
+        return _unequal(worst, what, tolerance(worst.left, worst.right) if measurable else 0.0)
     margin = least_room if math.isfinite(least_room) else None
     return Verdict("pass", "", a, b, margin) if is_number(a) else Verdict("pass", margin=margin)
 
@@ -59,17 +65,18 @@ def inapplicable(reason: str) -> Verdict:
 
 
 def all_of(*verdicts: Verdict) -> Verdict:
-    """The first failure; else the first inapplicable verdict; else the narrowest pass."""
+    """The worst failure; else the first inapplicable verdict; else the narrowest pass."""
     if not verdicts:
         return inapplicable("there was nothing to compare")
     for verdict in verdicts:
         if not isinstance(verdict, Verdict):
             raise TypeError(f"all_of takes verdicts, one per argument, not {brief(verdict)}")
-    for outcome in ("fail", "inapplicable"):
-        for verdict in verdicts:
-            if verdict.outcome == outcome:
-                return verdict
-    return min(verdicts, key=lambda verdict: math.inf if verdict.margin is None else verdict.margin)
+    # No tolerance would mend a failure that has no margin, so that is the worst of all.
+    for outcome, unmeasured in (("fail", -math.inf), ("inapplicable", 0.0), ("pass", math.inf)):
+        if found := [verdict for verdict in verdicts if verdict.outcome == outcome]:
+            margins = [unmeasured if each.margin is None else each.margin for each in found]
+            break
+    return found[margins.index(min(margins))]
 
 
 def _native(number: Any) -> Any:

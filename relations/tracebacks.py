@@ -10,7 +10,8 @@ _FRAME_LIMIT = 6
 
 
 def headline(error: BaseException) -> str:
-    return "".join(traceback.format_exception_only(error)).strip()[:MESSAGE_LIMIT]
+    text = "".join(traceback.format_exception_only(error)).strip()
+    return text.removeprefix(f"{type(error).__module__}.")[:MESSAGE_LIMIT]
 
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:

@@ -52,16 +52,17 @@ def encode(value: Any) -> bytes:
 
 def decode(blob: bytes) -> Any:
     """A fresh copy of the encoded value, with the user's own classes."""
-    return unpack(blob, ext_hook=_revive)
+    return _unpack_reviving(blob)
 
 
 def decode_plain(blob: bytes) -> Any:
     """The value as dicts, lists and scalars. Imports nothing, so it needs no suite."""
-    return unpack(blob, ext_hook=_flatten, object_pairs_hook=_plain_map)
+    return _unpack_flattening(blob)
 
 
-def unpack(blob: bytes, **hooks: Any) -> Any:
-    return msgpack.unpackb(blob, strict_map_key=False, unicode_errors="surrogatepass", **hooks)
+def unpacker(**hooks: Any) -> Callable[[bytes], Any]:
+    options = {"strict_map_key": False, "unicode_errors": "surrogatepass", **hooks}
+    return functools.partial(msgpack.unpackb, **options)
 
 
 def _pack(value: Any) -> bytes:
@@ -194,3 +195,9 @@ def _search_class(module: str, name: str) -> type:
     if not matches:
         raise Unstorable(f"the class {name} of {module} no longer exists")
     return matches[-1]
+
+
+unpack = unpacker()
+"""Leaves extension types as they are."""
+_unpack_reviving = unpacker(ext_hook=_revive)
+_unpack_flattening = unpacker(ext_hook=_flatten, object_pairs_hook=_plain_map)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
@@ -13,6 +14,8 @@ from simulators import encoding
 
 # A msgpack float that may be -0.0 or a NaN. Only then is a walk in Python needed.
 _UNSETTLED_FLOAT = re.compile(rb"\xcb(?:\x80\0{7}|[\x7f\xff][\xf0-\xff])")
+# It calls back no Python code, so threads can share it.
+_pack: Callable[[Any], bytes] = msgpack.Packer(unicode_errors="surrogatepass").pack
 
 
 def content_key(blob: bytes) -> bytes:
@@ -34,15 +37,8 @@ def stream(*parts: str | int | bytes) -> "np.random.Generator":
     return np.random.Generator(np.random.PCG64(int.from_bytes(key_of(*parts))))
 
 
-def _pack(value: Any) -> bytes:
-    blob: bytes = msgpack.Packer(unicode_errors="surrogatepass", buf_size=1024).pack(value)
-    return blob
-
-
 def _canonical(blob: bytes) -> Any:
-    value = encoding.unpack(
-        blob, use_list=False, object_pairs_hook=_sorted_map, ext_hook=_canonical_extension
-    )
+    value = _unpack(blob)
     return _settle(value) if _UNSETTLED_FLOAT.search(blob) else value
 
 
@@ -77,3 +73,8 @@ def _settle(value: Any) -> Any:
     if type(value) is dict:
         return {_settle(key): _settle(item) for key, item in value.items()}
     return value
+
+
+_unpack = encoding.unpacker(
+    use_list=False, object_pairs_hook=_sorted_map, ext_hook=_canonical_extension
+)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs
+from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs, sketch_front
 from orchestrator.campaign.work import Work
 from orchestrator.planning.pairs import GroupPlan, price_case
 from orchestrator.planning.prices import Indexes, PriceList
-from orchestrator.workers.messages import Report, Task
+from orchestrator.workers.messages import Keep, Report, Task
 
 # Shares of a wall-clock budget.
 PLANNING, DRAWING, PILOT, SEARCH = 0.01, 0.03, 0.03, 0.02
@@ -37,7 +37,7 @@ class ClockBudget:
     def spend(self) -> None:
         work = self._work
         if failed := work.past_failures():
-            work.judge(failed.items(), more_later=True, enough=work.supervisor.is_starving)
+            work.judge(failed.items(), keep=Keep.SOURCE, enough=work.supervisor.is_starving)
         self._price()
         if len(pairs := self._available()):
             self._pilot(pairs)
@@ -54,6 +54,9 @@ class ClockBudget:
             order = select_pairs(work, problem, affordable, SEARCH * self._left())
             if not len(order):
                 order = select_pairs(work, problem, affordable, 0.0, "default")
+            if "selection" not in work.notes:
+                chosen = np.union1d(np.flatnonzero(~self._open), pairs[order])
+                work.notes["selection"] = sketch_front(work, self._prices.problem(), chosen)
             self._judge(pairs[order], self._needs_new_selection(workers))
         # What is left fits, or was too much to price.
         busy = work.supervisor.groups_in_flight()
@@ -118,7 +121,7 @@ class ClockBudget:
                 yield position, own
 
         self._work.judge(
-            choices_for(self._prices, sent()), more_later=True, watch=self._watch, enough=enough
+            choices_for(self._prices, sent()), keep=Keep.SOURCE, watch=self._watch, enough=enough
         )
 
     def _watch(self, task: Task, report: Report) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs
+from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs, sketch_front
 from orchestrator.campaign.work import Choice, Work
 from orchestrator.planning.pairs import GroupPlan
 from orchestrator.planning.prices import Indexes, PriceList
+from orchestrator.workers.messages import Keep
 from simulators.errors import InputError
 
 
@@ -56,7 +57,7 @@ def _choose_share(work: Work, share: float) -> list[Choice]:
     pilot = np.array(list({prices.label_of(p): p for p in reversed(draft)}.values())[::-1])
     counts = RunCounts()
     pilot_choices = list(choices_for(prices, prices.by_group(pilot).items()))
-    work.judge(pilot_choices, more_later=True, watch=counts.watch)
+    work.judge(pilot_choices, keep=Keep.ALL, watch=counts.watch)
     counts.read_stored(work, pilot_choices)
     counts.teach(prices, pilot)
 
@@ -68,8 +69,14 @@ def _choose_share(work: Work, share: float) -> list[Choice]:
         problem = prices.problem(rest, paid=prices.by_group(pilot))
         if share * total - spent >= problem.cost_alone.min():
             chosen = np.append(pilot, rest[select_pairs(work, problem, share * total - spent)])
-    cost = prices.problem(chosen).total_cost
-    work.notes["selection"] = {"pairs": len(chosen), "of": len(pairs), "cost": cost, "total": total}
+    whole = prices.problem()
+    work.notes["selection"] = {
+        "pairs": len(chosen),
+        "of": len(pairs),
+        "cost": whole.cost_of(chosen),
+        "total": total,
+        **sketch_front(work, whole, chosen),
+    }
     grouped = prices.by_group(chosen)
     return [*choices_for(prices, grouped.items()), *_free_choices(prices, grouped)]
 

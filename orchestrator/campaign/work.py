@@ -23,6 +23,7 @@ PAST_FAILURES = 200
 Choice = tuple[int, Sequence[int]]
 """A group's position, and tests to judge on it."""
 
+_JUDGE = Purpose.JUDGE
 _KEEP = {"failures": Keep.FAILURES, "sources": Keep.SOURCE, "all": Keep.ALL}
 
 
@@ -96,15 +97,15 @@ class Work:
         choices: Iterable[Choice],
         *,
         checks: float = math.inf,
-        more_later: bool = False,
+        keep: Keep = Keep.FAILURES,
         watch: Receiver | None = None,
         enough: Callable[[], bool] = never,
     ) -> None:
-        """Judges those of the chosen checks that have no outcome yet. With `more_later`, source
-        runs are kept for the group's other checks."""
+        """Judges those of the chosen checks that have no outcome yet. `keep` stores more runs than
+        the user asked for, so that the group's other checks can share them later."""
         self.phase = "running"
         self.books.writer.commit_if_possible()  # Runs that were kept are read from the store.
-        keep = max(_KEEP[self.options.keep], Keep.SOURCE if more_later else Keep.FAILURES)
+        keep = max(_KEEP[self.options.keep], keep)
 
         def receive(task: Task, report: Report) -> None:
             self.books.record(task, report)
@@ -130,11 +131,9 @@ class Work:
 
     def whole_groups(self, first: Sequence[int] = ()) -> Iterator[Choice]:
         """Every group with all its tests: those in `first`, and then long ones before short."""
-        yield from ((position, self.tests) for position in first)
-        taken = set(first)
-        positions = (p for p in range(self.ledger.cases) if p not in taken)
-        while window := self._window(positions):
-            yield from ((position, self.tests) for position in window)
+        rest = itertools.filterfalse(set(first).__contains__, range(self.ledger.cases))
+        positions = itertools.chain(first, self._long_first(rest) if self.suite.cost else rest)
+        return zip(positions, itertools.repeat(self.tests))
 
     def past_failures(self) -> dict[int, list[int]]:
         """The checks of this campaign that failed in the suite's last one, by group position."""
@@ -159,36 +158,28 @@ class Work:
                 failures.setdefault(positions[check.group.id], []).append(numbers[check.test.id])
         return failures
 
-    def _window(self, positions: Iterator[int]) -> list[int]:
-        if self.suite.cost is None:
-            return list(itertools.islice(positions, 1))
-        costs = {}
-        ends = time.monotonic() + WINDOW_SECONDS
-        for position in itertools.islice(positions, WINDOW_GROUPS):
-            costs[position] = price_case(self.suite, self.books.group(position).case).cost
-            if time.monotonic() > ends:
-                break
-        return sorted(costs, key=lambda position: -costs[position])
+    def _long_first(self, positions: Iterator[int]) -> Iterator[int]:
+        while True:
+            costs = {}
+            ends = time.monotonic() + WINDOW_SECONDS
+            for position in itertools.islice(positions, WINDOW_GROUPS):
+                costs[position] = price_case(self.suite, self.books.group(position).case).cost
+                if time.monotonic() > ends:
+                    break
+            if not costs:
+                return
+            yield from sorted(costs, key=costs.__getitem__, reverse=True)
 
     def _task(self, position: int, tests: Sequence[int], keep: Keep) -> Task | None:
-        if position < self.ledger.drawn:
-            tests = self.ledger.open_tests(position, tests)
-        if not tests:
+        begun = self.ledger.is_begun(position)
+        items = self.ledger.open_tests(position, tests) if begun else tuple(tests)
+        if not items:
             return None
-        group = self.books.group(position)
-        known, tape = self.books.known_runs(group) or None, self.books.tape(group)
-        significance = self._significance
-        return Task(
-            position,
-            group.case,
-            group.seed,
-            tuple(tests),
-            Purpose.JUDGE,
-            significance,
-            keep,
-            known,
-            tape,
-        )
+        _, _, seed, case = group = self.books.group(position)
+        known = tape = None
+        if begun or self.options.reuse or self.options.mode == "replay":
+            known, tape = self.books.known_runs(group) or None, self.books.tape(group)
+        return Task(position, case, seed, items, _JUDGE, self._significance, keep, known, tape)
 
     def _guessed_plan(self, task: Task) -> GroupPlan:
         """For a group whose planning hung or died. Judging will say which relation did it."""

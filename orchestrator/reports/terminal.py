@@ -145,7 +145,7 @@ def _print_closing(console: Console, store: Store, campaign: CampaignRecord) -> 
     options, notes = campaign.options, campaign.notes
     for incident, count in notes.get("incidents", {}).items():
         _line(console, f"{count}× {incident.splitlines()[0]}", "yellow")
-    if (selection := notes.get("selection")) and selection["total"]:
+    if (selection := notes.get("selection")) and selection.get("total"):
         share = selection["cost"] / selection["total"]
         pairs = f"{selection['pairs']:,} of {selection['of']:,} pairs"
         _line(console, f"The budget of {options.budget} bought {pairs}, {share:.1%} of the cost.")

@@ -4,11 +4,14 @@ import hashlib
 import operator
 from collections.abc import Iterable
 
+import numpy as np
+
 from orchestrator.planning.groups import ID_SIZE
 from orchestrator.store.reading import Store
 from relations.verdict import OUTCOMES
 
 _CODES = {outcome: code for code, outcome in enumerate(OUTCOMES)}
+_DIGEST_CHECKS = 50_000
 _SKIPPED = _CODES["skipped"]
 
 
@@ -55,7 +58,7 @@ class Ledger:
         return True
 
     def is_begun(self, position: int) -> bool:
-        return self._row(position) != self._blank
+        return position < self.drawn and self._row(position) != self._blank
 
     def open_tests(self, position: int, tests: Iterable[int]) -> tuple[int, ...]:
         row = self._row(position)
@@ -68,10 +71,16 @@ class Ledger:
         left no time to make have no ids, and add one last line with their number."""
         digest = hashlib.sha256()
         endings = [[f"-{id} {outcome}\n" for outcome in OUTCOMES] for id in self._test_ids]
-        for position in sorted(range(self.drawn), key=self.group_id):
-            prefix = self.group_id(position).hex()
-            lines = map(operator.getitem, endings, self._row(position))
-            digest.update((prefix + prefix.join(lines)).encode())
+        ids = np.frombuffer(bytes(self._ids), np.uint8).reshape(self.drawn, ID_SIZE)
+        rows = np.frombuffer(bytes(self._outcomes), np.uint8).reshape(self.drawn, self._width)
+        order = np.lexsort(ids.T[::-1])
+        for part in np.array_split(order, 1 + len(self._outcomes) // _DIGEST_CHECKS):
+            prefixes = ids[part].tobytes().hex(" ", ID_SIZE).split()
+            text = "".join(
+                prefix + prefix.join(map(operator.getitem, endings, row))
+                for prefix, row in zip(prefixes, rows[part].tolist(), strict=True)
+            )
+            digest.update(text.encode())
         if self.drawn < self.cases:
             digest.update(f"{self.cases - self.drawn} cases skipped\n".encode())
         return digest.hexdigest()

@@ -92,8 +92,14 @@ class WatchedRunner:
         limit = self._limit(activity.phase)
         if self._seconds_spent(activity) <= limit:
             return None
+        self.channel.read()
+        in_time = len(self.channel.inbox)
         self._ask_for_stack()
-        return self._death(activity, True, f"did not finish within {limit:g}s")
+        death = self._death(activity, True, f"did not finish within {limit:g}s")
+        # The signal can wake a run that hangs in C, and what it then answers must not count.
+        while len(self.channel.inbox) > in_time:
+            self.channel.inbox.pop()
+        return death
 
     def restart_clock(self) -> None:
         """For an idle runner that is given work: the time that it stood idle does not count."""

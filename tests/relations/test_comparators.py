@@ -70,4 +70,5 @@ def test_all_of_gives_the_worst():
     wide, narrow, open_ = sm.at_most(0, 9), sm.at_most(0, 1), sm.inapplicable("no")
     assert sm.all_of(wide, narrow) is narrow
     assert sm.all_of(wide, open_) is open_
-    assert sm.all_of(open_, sm.at_most(1, 0)).outcome == "fail"
+    assert sm.all_of(open_, sm.at_most(1, 0), sm.at_most(3, 0)).margin == -3
+    assert sm.close([1, 5, 2], [0, 0, 0], abs=0.5).margin == -4.5
