@@ -34,11 +34,15 @@ class CheckView:
     commands: dict[str, str]
 
 
-def view_check(store: Store, check: Check, illustrator: Illustrator | None) -> CheckView:
-    """Without an illustrator there is no picture, and none of the user's code is run."""
+def view_check(
+    store: Store, check: Check, illustrator: Illustrator | None, *, latest: bool | None = None
+) -> CheckView:
+    """Without an illustrator there is no picture, and none of the user's code is run. `latest` says
+    whether the id alone names this check; finding that out reads every campaign."""
     runs = store.runs_of(check)
     stories = _numbered(tell_runs(check, runs, SHOWN_CHANGES))
-    latest = store.find_check(check.id).campaign == check.campaign
+    if latest is None:
+        latest = store.find_check(check.id).campaign == check.campaign
     verbs = ("replay", "shrink") if check.result.outcome == "fail" else ("replay",)
     return CheckView(
         check,
