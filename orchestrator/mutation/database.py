@@ -1,7 +1,6 @@
 """The file in a store's folder that keeps mutation analyses."""
 
 import contextlib
-import dataclasses
 import fcntl
 import json
 import sqlite3
@@ -131,14 +130,10 @@ class MutationStore:
             killers.setdefault(mutant, []).append(name)
         records = []
         for row in self._rows("SELECT * FROM mutants WHERE analysis = ? ORDER BY rowid", analysis):
-            fields = (
-                *row[1:8],
-                bool(row[8]),
-                bool(row[9]),
-                row[10],
-                tuple(killers.get(row[1], ())),
-            )
-            records.append(MutantRecord(*fields))
+            _, mutant, module, line, operator, half, diff, fate, reached, complete, message = row
+            what = (mutant, module, line, operator, half, diff)
+            found = (bool(reached), bool(complete), message, tuple(killers.get(mutant, ())))
+            records.append(MutantRecord(*what, fate, *found))
         return records
 
     def pairs(self, analysis: int) -> list[PairRecord]:
@@ -163,7 +158,7 @@ class MutationStore:
     ) -> int:
         """Each mutant comes with its half and its diff."""
         suite, source = loaded.suite, loaded.source
-        described = (source.settings, *map(dataclasses.asdict, (options, choices)), notes)
+        described = (source.settings, vars(options), vars(choices), notes)
         head = (suite.name, source.spec, time.time(), loaded.fingerprint.digest)
         with self._writing():
             (number,) = self._db.execute(
@@ -264,5 +259,5 @@ class MutationStore:
 def _analysis_from(row: Sequence[Any]) -> Analysis:
     settings, options, choices, notes = map(json.loads, row[8:])
     choices |= {name: tuple(choices[name]) for name in ("modules", "only")}
-    fields = (*row[:8], settings, options, Choices(**choices), notes)
+    fields: list[Any] = [*row[:8], settings, options, Choices(**choices), notes]
     return Analysis(*fields)

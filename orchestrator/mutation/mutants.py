@@ -48,7 +48,10 @@ class Mutant:
 
     def apply(self, source: str) -> str:
         raw = source.encode()
-        return raw[: self.start].decode() + self.replacement + raw[self.end :].decode()
+        before, after = raw[: self.start].decode(), raw[self.end :].decode()
+        # As in `return-x`, where the change would otherwise join a keyword.
+        left, right = (" " if edge.isalnum() else "" for edge in (before[-1:], after[:1]))
+        return before + left + self.replacement + right + after
 
     def diff(self, source: str) -> str:
         """A unified diff's hunk, without its file header."""

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -78,7 +79,7 @@ class Original:
         if not chosen:
             raise InputError(
                 f"No run of suite {self._loaded.suite.name!r} executes a Python file of yours. "
-                "If the system is in an installed package, name it with --module."
+                "Name an installed package with --module. An outside program cannot be mutated."
             )
         return chosen
 
@@ -91,9 +92,9 @@ class Original:
             raise InputError(f"{module.path} is nested too deeply to be mutated.") from None
 
     def limits(self, timeout: float | None, memory: int | None) -> Limits:
-        needs = self._needs
+        needs, suite_limit = self._needs, self._loaded.suite.timeout or math.inf
         return Limits(
-            timeout or SLOWDOWN * needs.run_seconds + WALL_SLACK_SECONDS,
+            timeout or min(SLOWDOWN * needs.run_seconds + WALL_SLACK_SECONDS, suite_limit),
             timeout or SLOWDOWN * needs.run_cpu_seconds + CPU_SLACK_SECONDS,
             SLOWDOWN * needs.load_seconds + LOAD_SLACK_SECONDS,
             memory or int(MEMORY_FACTOR * needs.memory + MEMORY_SLACK),
@@ -137,7 +138,7 @@ class Original:
         """The suite's file, and any other that defines a relation or makes the cases."""
         suite = self._loaded.suite
         files = [self._loaded.source.file]
-        for function in (suite.cases, *(test.function for test in suite.tests)):
+        for function in filter(callable, (suite.cases, *(test.function for test in suite.tests))):
             code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
             files.append(Path(code.co_filename) if code else None)
         return {file.resolve() for file in files if file}

@@ -127,7 +127,13 @@ class Survey:
     def answers(self, task: Task, tools: Tools) -> Iterator[SeenGroup]:
         self._load_seconds = self._load_seconds or time.monotonic() - self._prepared_at
         tests = {number: tools.tests[number] for number in task.tests}
-        first, second = (_Pass(task, tools, self._probes, tests) for _ in range(2))
+        first, second = _Pass(task, tools, self._probes), _Pass(task, tools, self._probes)
+        first.judge(tests)
+        # Backwards, so that even a cache of one entry is seen to make a difference.
+        for key, result in reversed(first.bench.results.items()):
+            if key in first.executor.counts and not result.read_world:
+                second.bench.resolve([first.bench.requests[key]])
+        second.judge(tests)
         tools.note_control(first.bench)
         plan = plan_group(tools.suite, first.bench, tests, with_requests=False)
         first.executor.settle()
@@ -152,15 +158,19 @@ class Survey:
 
 
 class _Pass:
-    def __init__(self, task: Task, tools: Tools, probes: Probes, tests: dict[int, Test]) -> None:
+    def __init__(self, task: Task, tools: Tools, probes: Probes) -> None:
         self.executor = _Counting(tools, probes)
         self.bench = _Hindsight(
             self.executor, task.case, task.seed, tools.job.mode, None, task.known
         )
         self.judgements: dict[int, Judgement] = {}
+        self._significance = task.significance
+        self._watch = tools.watch
+
+    def judge(self, tests: dict[int, Test]) -> None:
         for number, test in tests.items():
-            tools.watch.in_relation()
-            self.judgements[number] = self.bench.judge(test, task.significance[number])
+            self._watch.in_relation()
+            self.judgements[number] = self.bench.judge(test, self._significance[number])
         self.bench.asked = {test.id: self.judgements[n].runs for n, test in tests.items()}
         self.executor.settle()
 

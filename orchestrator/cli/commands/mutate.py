@@ -83,7 +83,9 @@ def mutate(
     )
     chosen = flags.given_options(
         modules=_listed(module), half=half, split_seed=split_seed, only=_listed(only), quick=quick
-    ) | ({"skip": False} if no_skip else {})
+    )
+    if no_skip:
+        chosen["skip"] = False
     options, choices = Options(**given), Choices(**chosen)
     placement = flags.placement_from(workers, ray, wait)
     source = flags.source_from(suite, settings)
@@ -113,7 +115,10 @@ def mutate(
                 listener=ProgressLines(),
             )
         analysis = ending.analysis
-        for file, write in exports if analysis.status == "finished" else ():
+        for file, write in exports:
+            if analysis.status != "finished":
+                typer.echo(f"note: {file} is not written: the analysis is unfinished", err=True)
+                continue
             with writing(file), file.open("w", encoding="utf-8", newline="") as stream:
                 write(opened, analysis, stream)
         summary = analysis_json(opened, analysis)
