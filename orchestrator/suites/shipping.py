@@ -4,6 +4,7 @@ The files keep their absolute paths below a folder on the node, so relative path
 from `__file__` still lead to them.
 """
 
+import contextlib
 import dataclasses
 import fcntl
 import hashlib
@@ -12,8 +13,10 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from orchestrator.suites.fingerprint import Fingerprint, checksum, files_under
 from orchestrator.suites.source import SuiteSource
@@ -24,29 +27,61 @@ NEIGHBOUR_SIZE = 2**20
 NEIGHBOURS_SIZE = 32 * 2**20
 NEIGHBOUR_COUNT = 2000
 MIRROR_DAYS = 30
+PIECE_SIZE = 32 * 2**20
+"""Files travel in pieces, so that neither side holds a large one in memory."""
 
-Bundle = dict[str, tuple[int, bytes]]
-"""Permissions and content, by the driver's path."""
+
+class Entry(NamedTuple):
+    path: str
+    """On the driver."""
+    mode: int
+    size: int
 
 
-def make_bundle(source: SuiteSource, fingerprint: Fingerprint) -> Bundle:
-    files = [Path(name) for name in fingerprint.files]
+@dataclass(frozen=True)
+class Bundle:
+    """Files joined end to end, and cut into pieces that are stored where nodes can fetch them."""
+
+    name: str
+    entries: tuple[Entry, ...]
+    pieces: tuple[Any, ...]
+
+
+def files_to_ship(source: SuiteSource, fingerprint: Fingerprint) -> list[Path]:
+    files = dict.fromkeys(map(Path, fingerprint.files))
     room = NEIGHBOURS_SIZE
     if source.file:
         for file in itertools.islice(files_under(source.file.parent), NEIGHBOUR_COUNT):
-            size = file.stat().st_size
-            if size <= min(NEIGHBOUR_SIZE, room) and os.access(file, os.R_OK):
-                files.append(file)
-                room -= size
-    return {str(file): (file.stat().st_mode & 0o700, file.read_bytes()) for file in files}
+            with contextlib.suppress(OSError):
+                size = file.stat().st_size
+                if file not in files and size <= min(NEIGHBOUR_SIZE, room):
+                    files[file] = None
+                    room -= size
+    return list(files)
 
 
-def bundle_name(bundle: Bundle) -> str:
+def make_bundle(files: Iterable[Path], put: Callable[[bytes], Any]) -> Bundle:
+    """Leaves out what cannot be read. A node misses it if the fingerprint lists it."""
+    entries, pieces, piece = [], [], bytearray()
     digest = hashlib.sha256()
-    for path, (mode, content) in sorted(bundle.items()):
-        digest.update(f"{path!r} {mode} {len(content)}".encode())
-        digest.update(content)
-    return digest.hexdigest()[:32]
+    for file in files:
+        try:
+            stream = file.open("rb")
+        except OSError:
+            continue
+        with stream:
+            while chunk := stream.read(PIECE_SIZE - len(piece)):
+                digest.update(chunk)
+                piece += chunk
+                if len(piece) == PIECE_SIZE:
+                    pieces.append(put(bytes(piece)))
+                    piece.clear()
+            mode = os.fstat(stream.fileno()).st_mode & 0o700
+            entries.append(Entry(str(file), mode, stream.tell()))
+    if piece:
+        pieces.append(put(bytes(piece)))
+    digest.update(ascii(entries).encode())
+    return Bundle(digest.hexdigest()[:32], tuple(entries), tuple(pieces))
 
 
 def changed_files(checksums: Mapping[str, str]) -> list[str]:
@@ -61,27 +96,44 @@ def changed_files(checksums: Mapping[str, str]) -> list[str]:
     return [name for name in checksums if not matches(name)]
 
 
-def unpack_once(name: str, fetch: Callable[[], Bundle]) -> Path:
-    """The node's mirror of a bundle. Only the first worker to ask for it fetches it."""
+def unpack_once(
+    bundle: Bundle, fetch: Callable[[Any], bytes], checksums: Mapping[str, str]
+) -> Path:
+    """The node's mirror of a bundle, verified. Only the first worker to ask for it fetches it."""
     home = Path(tempfile.gettempdir(), f"simorph-{os.getuid()}")
     home.mkdir(mode=0o700, exist_ok=True)
     if home.lstat().st_uid != os.getuid():
         raise InputError(f"{home} belongs to another user. Set TMPDIR on this node.")
-    mirror, partial = home / f"suite-{name}", home / "partial"
+    mirror, partial = home / f"suite-{bundle.name}", home / "partial"
+    expected = {mirrored(mirror, name): value for name, value in checksums.items()}
     with (home / "suites.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not mirror.exists():
+        # A cleaner of temporary files may have been at an earlier campaign's mirror.
+        whole = all(os.path.exists(mirrored(mirror, entry.path)) for entry in bundle.entries)
+        if not (mirror.exists() and whole) or changed_files(expected):
             _forget_old_mirrors(home)
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
-            for path, (mode, content) in fetch().items():
-                file = Path(mirrored(partial, path))
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-                file.chmod(mode | 0o600)
+            _unpack(bundle, fetch, partial)
+            shutil.rmtree(mirror, ignore_errors=True)
             partial.rename(mirror)
+            if changed := changed_files(expected):
+                name = changed[0].removeprefix(str(mirror))
+                raise InputError(f"{name} does not match the suite's fingerprint")
         mirror.touch()
     return mirror
+
+
+def _unpack(bundle: Bundle, fetch: Callable[[Any], bytes], folder: Path) -> None:
+    pieces, rest = map(fetch, bundle.pieces), memoryview(b"")
+    for path, mode, size in bundle.entries:
+        file = Path(mirrored(folder, path))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("wb") as stream:
+            while missing := size - stream.tell():
+                rest = rest or memoryview(next(pieces))
+                rest = rest[stream.write(rest[:missing]) :]
+        file.chmod(mode | 0o600)
 
 
 def mirrored(mirror: Path, path: str) -> str:

@@ -1,11 +1,17 @@
 """What the supervisor needs of a place where workers run."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 from orchestrator.workers.messages import Batch, Lost, Progress, Ready
 
 Event = tuple[int, Ready | Progress | Lost]
 """A worker's slot, and what it said."""
+
+
+@dataclass(frozen=True)
+class Vanished(Lost):
+    """The worker's place was taken away, which says nothing of whether another can start."""
 
 
 class Backend(Protocol):

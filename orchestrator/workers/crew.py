@@ -4,7 +4,8 @@ import contextlib
 import inspect
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.interrupts import uninterrupted
@@ -13,8 +14,9 @@ from orchestrator.suites.loaded import LoadedSuite
 from orchestrator.suites.loading import user_errors
 from orchestrator.workers.backend import Backend
 from orchestrator.workers.messages import Job
+from orchestrator.workers.policy import Policy
 from orchestrator.workers.processes import ProcessBackend, usable_cores
-from orchestrator.workers.supervisor import Policy, Supervisor
+from orchestrator.workers.supervisor import Supervisor
 from relations.suite import Suite
 from simulators.encoding import encode
 from simulators.errors import InputError, Unstorable
@@ -22,6 +24,17 @@ from simulators.errors import InputError, Unstorable
 SILENCE_RANGE = (5.0, 20.0)
 """A worker may be silent for as long as a run may take, within these limits."""
 _RAY_NAMES = {"cpu": "CPU", "cpus": "CPU", "gpu": "GPU", "gpus": "GPU", "memory": "memory"}
+
+
+@dataclass(frozen=True)
+class TappedPlacement(Placement):
+    """For a drill, which comes between the supervisor and its backend."""
+
+    supervise: Callable[[Backend, Policy], Supervisor] = Supervisor
+
+
+def silence_limit(timeout: float) -> float:
+    return min(max(timeout, SILENCE_RANGE[0]), SILENCE_RANGE[1])
 
 
 @contextlib.contextmanager
@@ -47,11 +60,13 @@ def open_crew(loaded: LoadedSuite, options: Options, placement: Placement) -> It
             placement.workers,
             suite.max_workers or math.inf,
             placement.retries,
-            min(max(timeout, SILENCE_RANGE[0]), SILENCE_RANGE[1]),
+            silence_limit(timeout),
             placement.wait,
             duplicate_stragglers=self_contained,
+            elastic=placement.ray not in (None, "local"),
         )
-        supervisor = Supervisor(_open_backend(loaded, job, placement, stack), policy)
+        supervise = placement.supervise if isinstance(placement, TappedPlacement) else Supervisor
+        supervisor = supervise(_open_backend(loaded, job, placement, stack), policy)
         stack.callback(uninterrupted()(supervisor.close))
         supervisor.staff()
         yield supervisor

@@ -1,16 +1,21 @@
 """What a Ray actor does: it puts the suite on its node, starts a keeper and relays for it."""
 
+import contextlib
 import dataclasses
 import os
+import re
+import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any
 
 from orchestrator.suites.fingerprint import engine_checksum
 from orchestrator.suites.shipping import Bundle, changed_files, mirrored, relocate, unpack_once
 from orchestrator.workers.channel import dumps
-from orchestrator.workers.messages import Job, Lost
+from orchestrator.workers.messages import HEARTBEAT_SECONDS, Job, Lost, Progress
 from orchestrator.workers.processes import KeeperProcess
 from simulators.errors import InputError
 
@@ -20,17 +25,18 @@ _SHIELD = ("sh", "-c", '"$@"; exit $?', "simorph-keeper")
 
 @dataclass(frozen=True)
 class Shipment:
-    name: str
-    engine: str
-    """The checksum of the driver's Simorph, or nothing if all nodes are its own machine."""
-    reference: Any
-    fetch: Callable[[Any], Bundle]
+    bundle: Bundle
+    packages: Mapping[str, str]
+    """As in the driver's fingerprint, or none if all nodes are its own machine."""
+    fetch: Callable[[Any], bytes]
+    locate: Callable[[], str]
+    """Gives the id of the node on which it is called."""
 
 
 class Host:
     def __init__(self, job: Job, shipment: Shipment) -> None:
-        self._job = job
-        self._shipment = shipment
+        self._node = shipment.locate()
+        self._settling = ThreadPoolExecutor(1).submit(job_on_this_node, job, shipment)
         self._keeper: KeeperProcess | None = None
         self._sending = threading.Lock()
 
@@ -39,13 +45,21 @@ class Host:
         with self._sending:
             self._keeper.channel.send_and_wait(frame)
 
-    def collect(self) -> list[bytes]:
-        """The keeper's next messages. The first call starts it."""
+    def call(self, function: Callable[[], None]) -> None:
+        function()
+
+    def collect(self) -> tuple[str, list[bytes]]:
+        """This node's id, and the keeper's next messages. The first calls start it."""
+        return self._node, self._frames()
+
+    def _frames(self) -> list[bytes]:
         if self._keeper is None:
+            if not wait([self._settling], HEARTBEAT_SECONDS).done:
+                return [dumps(Progress())]  # Large files are still on their way.
             try:
-                self._keeper = KeeperProcess(self._job_here(), _SHIELD)
+                self._keeper = KeeperProcess(self._settling.result(), _SHIELD)
             except (InputError, OSError) as error:
-                return [dumps(Lost(str(error)))]
+                return [dumps(Lost(f"on {socket.gethostname()}, {error}"))]
             self._keeper.channel.wait_until_sent()
         channel = self._keeper.channel
         while not (frames := channel.receive(None)):
@@ -54,17 +68,32 @@ class Host:
                 return [dumps(Lost("its process ended"))]
         return frames
 
-    def _job_here(self) -> Job:
-        job, shipment = self._job, self._shipment
-        if os.path.isdir(job.source.folder) and not changed_files(job.checksums):
-            here = job
-        else:
-            mirror = unpack_once(shipment.name, lambda: shipment.fetch(shipment.reference))
-            checksums = {mirrored(mirror, name): value for name, value in job.checksums.items()}
-            if changed := changed_files(checksums):
-                raise InputError(f"{changed[0]} does not match the suite's fingerprint")
-            source = relocate(job.source, mirror)
-            here = dataclasses.replace(job, source=source, checksums=checksums, remote=True)
-        if shipment.engine and engine_checksum() != shipment.engine:
-            raise InputError("this node has another version of Simorph than the driver has")
-        return here
+
+def job_on_this_node(job: Job, shipment: Shipment) -> Job:
+    """The job as it is if the node has the driver's files, or else one that reads a mirror."""
+    _require_versions(shipment.packages)
+    present = all(os.path.exists(entry.path) for entry in shipment.bundle.entries)
+    if present and os.path.isdir(job.source.folder) and not changed_files(job.checksums):
+        return job
+    mirror = unpack_once(shipment.bundle, shipment.fetch, job.checksums)
+    checksums = {mirrored(mirror, name): value for name, value in job.checksums.items()}
+    source = relocate(job.source, mirror)
+    return dataclasses.replace(job, source=source, checksums=checksums, remote=True)
+
+
+def _require_versions(packages: Mapping[str, str]) -> None:
+    for name, record in packages.items():
+        if name == "simorph" and record != engine_checksum():
+            raise InputError("the version of Simorph is not the driver's")
+        if record.endswith(".dist-info"):
+            wanted = record.removesuffix(".dist-info").partition("-")[2]
+            # A package that is missing shows when it is imported, which may be never.
+            with contextlib.suppress(metadata.PackageNotFoundError):
+                found = metadata.version(name)
+                if _parts(found) != _parts(wanted):
+                    raise InputError(f"{name} is {found}, and the driver has {wanted}")
+
+
+def _parts(version: str) -> list[str]:
+    """Installers differ in the punctuation that they keep in a folder's name."""
+    return re.findall("[a-z0-9]+", version.lower())

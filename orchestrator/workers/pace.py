@@ -1,5 +1,7 @@
 """How fast workers answer items, as measured so far."""
 
+import math
+
 _MEMORY = 0.8
 """The weight that earlier measurements keep when a new one comes."""
 _GROWTH = 4
@@ -18,6 +20,10 @@ class Pace:
         self._seconds = _MEMORY * self._seconds + seconds
         self._most_items = max(self._most_items, items)
         self.longest_seconds = max(self.longest_seconds, seconds)
+
+    def seconds_for(self, items: float) -> float:
+        """0 while the pace or the count is unknown."""
+        return items * self._seconds / self._items if self._items and items < math.inf else 0.0
 
     def items_within(self, seconds: float) -> float:
         """Grows step by step, since the first few items may not be typical."""

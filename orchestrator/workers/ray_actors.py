@@ -11,15 +11,15 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from unittest import mock
 
 from orchestrator.interrupts import uninterrupted
 from orchestrator.suites.fingerprint import Fingerprint
-from orchestrator.suites.shipping import bundle_name, make_bundle
-from orchestrator.workers.backend import Event
+from orchestrator.suites.shipping import files_to_ship, make_bundle
+from orchestrator.workers.backend import Event, Vanished
 from orchestrator.workers.channel import dumps, loads
 from orchestrator.workers.host import Host, Shipment
 from orchestrator.workers.messages import Batch, Job, Lost
@@ -30,6 +30,7 @@ NODES_SECONDS = 1.0
 SUSPICION_SECONDS = 90.0
 """Longer than Ray takes to notice a frozen node by itself."""
 _CONNECT_SECONDS = 10.0
+_NODE_OBJECT_STORE = 200 * 2**20
 _BUILT_IN = {"CPU": "num_cpus", "GPU": "num_gpus", "memory": "memory"}
 
 
@@ -41,6 +42,8 @@ def import_ray(*, local: bool) -> Any:
     if local:
         # Otherwise Ray swaps loopback for the address by which it would reach a public server.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        # Ray's workers would yield to every other program, and local processes do not.
+        os.environ.setdefault("RAY_worker_niceness", "0")
     import ray
 
     return ray
@@ -79,30 +82,67 @@ def connection(address: str, local_resources: Mapping[str, float]) -> Iterator[A
 
 
 def _start_local(ray: Any, resources: Mapping[str, float], quiet: Mapping[str, Any]) -> None:
-    from ray._private import node, ray_constants
+    from ray._private import ray_constants
 
     if ray_constants.ENABLE_RAY_CLUSTER:
         raise RuntimeError(
             "Ray was imported with its default network settings, and would reach beyond this "
             "machine. Set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it."
         )
-    custom = {name: amount for name, amount in resources.items() if name not in _BUILT_IN}
-    # Even with no dashboard, the API server starts and queries cloud metadata services.
-    with mock.patch.object(node.Node, "start_api_server", lambda *args, **kwargs: None):
+    with _no_api_server():
         ray.init(
             address="local",
             include_dashboard=False,
             _node_ip_address="127.0.0.1",
-            num_cpus=math.ceil(resources["CPU"]),
-            resources=custom,
+            **_as_options(_whole(resources)),
             **quiet,
         )
+
+
+def start_node(ip: str, head: str | None, resources: Mapping[str, float], folder: str) -> Any:
+    """Starts a node of a private cluster, or with no `head` its head, and gives Ray's `Node`."""
+    import_ray(local=True)
+    from ray._private import node, parameter, utils
+
+    settings = parameter.RayParams(
+        node_ip_address=ip,
+        gcs_address=head,
+        temp_dir=folder,
+        object_store_memory=_NODE_OBJECT_STORE,
+        include_dashboard=False,
+        include_log_monitor=False,
+        no_monitor=True,
+        min_worker_port=0,
+        max_worker_port=0,
+        node_manager_port=0,
+        **{"num_gpus": 0, **_as_options(_whole(resources))},
+    )
+    # Where the dashboard's packages are installed, each node would export metrics for no one.
+    minimal = mock.patch.object(utils, "get_dashboard_dependency_error", ImportError)
+    with _no_api_server(), minimal:
+        return node.Node(settings, head=head is None, shutdown_at_exit=False, spawn_reaper=False)
+
+
+def _no_api_server() -> contextlib.AbstractContextManager[Any]:
+    """Even with no dashboard, the API server starts and queries cloud metadata services."""
+    from ray._private import node
+
+    return mock.patch.object(node.Node, "start_api_server", lambda *args, **kwargs: None)
+
+
+def _whole(resources: Mapping[str, float]) -> dict[str, float]:
+    return {name: math.ceil(amount) for name, amount in resources.items()}
 
 
 def _require_listener(address: str) -> None:
     """Ray itself would keep trying for minutes."""
     if address == "auto":
         return
+    if address.startswith("http"):
+        raise InputError(
+            f"{address} is the address of Ray's dashboard. Start the campaign there with "
+            "`ray job submit -- simorph run …`, or on a node of the cluster with --ray auto."
+        )
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if not host or not port.isdigit() or int(port) > 65535:
         raise InputError(f"--ray takes local, auto or HOST:PORT, not {address!r}.")
@@ -128,16 +168,13 @@ class RayBackend:
         self._ray = ray
         self._job = job
         self._needs = needs
-        files = {} if local else make_bundle(job.source, fingerprint)
-        self._shipment = Shipment(
-            bundle_name(files),
-            "" if local else fingerprint.packages["simorph"],
-            ray.put(files),
-            ray.get,
-        )
-        options: dict[str, Any] = {_BUILT_IN[n]: needs[n] for n in needs if n in _BUILT_IN}
-        options["resources"] = {n: needs[n] for n in needs if n not in _BUILT_IN}
-        self._host = ray.remote(max_concurrency=2, max_restarts=0, **options)(Host)
+        files = [] if local else files_to_ship(job.source, fingerprint)
+        packages = {} if local else fingerprint.packages
+        self._shipment = Shipment(make_bundle(files, ray.put), packages, ray.get, _this_node)
+        try:
+            self._host = ray.remote(max_concurrency=2, max_restarts=0, **_as_options(needs))(Host)
+        except ValueError as error:
+            raise InputError(f"Ray refuses the suite's resources: {_last_line(error)}") from None
         self._actors: dict[int, _Actor] = {}
         self._room: dict[str, int] = {}
         self._listed_at = -NODES_SECONDS
@@ -181,9 +218,9 @@ class RayBackend:
             slot = slots[reference]
             actor = self._actors[slot]
             try:
-                frames = self._ray.get(reference, timeout=5)
+                actor.node, frames = self._ray.get(reference, timeout=5)
             except self._ray.exceptions.RayError as error:
-                events.append((slot, Lost(f"its actor is gone ({_last_line(error)})")))
+                events.append((slot, self._loss(error)))
                 continue
             actor.collecting = actor.handle.collect.remote()
             events += [(slot, loads(frame)) for frame in frames]
@@ -197,6 +234,21 @@ class RayBackend:
                 self._suspects[actor.node] = time.monotonic()
             self._ray.kill(actor.handle)
 
+    def node_of(self, slot: int) -> str | None:
+        return self._actors[slot].node
+
+    def call_in_actor(self, slot: int, function: Callable[[], None]) -> None:
+        """Waits until the function has returned or has ended the actor."""
+        self._ray.wait([self._actors[slot].handle.call.remote(function)], timeout=_CONNECT_SECONDS)
+
+    def _loss(self, error: Any) -> Lost:
+        errors = self._ray.exceptions
+        if isinstance(error, errors.RayTaskError) or getattr(error, "actor_init_failed", False):
+            return Lost(f"its actor failed ({_last_line(error)}). Is Simorph on every node?")
+        if isinstance(error, errors.ActorUnavailableError):
+            return Vanished("its actor cannot be reached")
+        return Vanished(f"its actor is gone ({_last_line(error).partition('. ')[0]})")
+
     def _best_node(self) -> str | None:
         """The emptiest node with room, and not one that has just lost a worker if there is another:
         Ray goes on placing actors on a frozen node for a minute."""
@@ -209,6 +261,16 @@ class RayBackend:
 
         free = [node for node, room in self._room.items() if used[node] < room]
         return min(free, key=rank, default=None)
+
+
+def _as_options(resources: Mapping[str, float]) -> dict[str, Any]:
+    named = {_BUILT_IN[name]: amount for name, amount in resources.items() if name in _BUILT_IN}
+    custom = {name: amount for name, amount in resources.items() if name not in _BUILT_IN}
+    return {**named, "resources": custom}
+
+
+def _this_node() -> str:
+    return str(sys.modules["ray"].get_runtime_context().get_node_id())
 
 
 def _last_line(error: BaseException) -> str:

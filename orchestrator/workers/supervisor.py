@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from orchestrator.workers.backend import Backend
+from orchestrator.workers.backend import Backend, Vanished
 from orchestrator.workers.messages import (
     Batch,
     Lost,
@@ -20,6 +20,8 @@ from orchestrator.workers.messages import (
     report_fault,
 )
 from orchestrator.workers.pace import Pace
+from orchestrator.workers.policy import WORKER_SECONDS
+from orchestrator.workers.policy import Policy as Policy
 from relations.runs import Fault
 from simulators.errors import OutOfOrder
 
@@ -36,20 +38,6 @@ class NoCapacity(OutOfOrder):
     """No worker could be had."""
 
 
-@dataclass(frozen=True)
-class Policy:
-    workers: int | None = None
-    """None follows the backend's capacity."""
-    most_workers: float = math.inf
-    retries: int = 4
-    """How often work is tried again after its worker was lost."""
-    silence_seconds: float = 30.0
-    """A worker that says nothing for this long is lost. A busy one still sends heartbeats."""
-    wait_seconds: float = 300.0
-    duplicate_stragglers: bool = False
-    """Only for runs that touch nothing outside themselves."""
-
-
 @dataclass(slots=True)
 class _Ticket:
     task: Task
@@ -62,6 +50,7 @@ class _Ticket:
 @dataclass(slots=True)
 class _Worker:
     heard_at: float
+    placed: bool = False
     ready: bool = False
     batches: deque[dict[int, int]] = field(default_factory=deque)
     """For each batch in flight, how many items of each ticket the worker has yet to answer."""
@@ -76,7 +65,9 @@ class Supervisor:
         self.incidents: Counter[str] = Counter()
         self.most_ready = 0
         self.demand = 0
-        """Workers that the campaign could use beyond the capacity. An autoscaler sees them."""
+        """Workers that a deadline calls for. With 0, the work that is left decides."""
+        self.may_draw: Callable[[], bool] = lambda: True
+        """While it says no, only tasks that were begun go on."""
         self.on_tick: Callable[[], None] = lambda: None
         """Called several times a second. It ends the work by raising."""
         self.on_incident: Callable[[str], None] = lambda incident: None
@@ -99,23 +90,29 @@ class Supervisor:
         self._manned_at = 0.0
         self._failed_starts = 0
         self._restart_at = 0.0
-        self._last_loss = "none has started"
+        self._last_loss = "no node had room for one"
 
     @property
     def ready_workers(self) -> int:
         return sum(worker.ready for worker in self._workers.values())
 
     def wanted_workers(self) -> int:
-        capacity = self._backend.capacity()
-        wanted = self._policy.workers or max(1, capacity, min(self.demand, 2 * capacity + 2))
-        return int(min(wanted, self._policy.most_workers))
+        worth = self._paces[Purpose.JUDGE].seconds_for(self._items_left) / WORKER_SECONDS
+        return self._policy.wanted_workers(self._backend.capacity(), self.demand or worth)
 
     def staff(self) -> None:
         """Starts the workers that are missing, without waiting for them."""
+        wanted = self.wanted_workers()
+        if wanted < len(self._workers):
+            # Requests that are no longer needed would keep an autoscaler adding nodes.
+            unplaced = [slot for slot, worker in self._workers.items() if not worker.placed]
+            for slot in unplaced[::-1][: len(self._workers) - wanted]:
+                del self._workers[slot]
+                self._backend.stop(slot)
         if self._clock < self._restart_at:
             return
         free = (slot for slot in itertools.count() if slot not in self._workers)
-        for _ in range(self.wanted_workers() - len(self._workers)):
+        for _ in range(wanted - len(self._workers)):
             slot = next(free)
             self._backend.start(slot)
             self._workers[slot] = _Worker(self._clock)
@@ -141,6 +138,9 @@ class Supervisor:
         """Waits for what earlier calls left in flight."""
         while self._tickets:
             self._step(wait=True)
+
+    def is_open(self, ticket: int) -> bool:
+        return ticket in self._tickets
 
     def groups_in_flight(self) -> set[int]:
         return {ticket.task.group for ticket in self._tickets.values()}
@@ -168,14 +168,14 @@ class Supervisor:
         for slot, message in events:
             if (worker := self._workers.get(slot)) is None:
                 continue
-            worker.heard_at = self._clock
+            worker.heard_at, worker.placed = self._clock, True
             if isinstance(message, Progress):
                 self._hear(worker, message)
             elif isinstance(message, Ready):
                 worker.ready, self._failed_starts = True, 0
                 self.most_ready = max(self.most_ready, self.ready_workers)
             elif isinstance(message, Lost):
-                self._lose(slot, message.reason)
+                self._lose(slot, message.reason, refused=not isinstance(message, Vanished))
         self._watch()
         self.on_tick()
 
@@ -196,6 +196,8 @@ class Supervisor:
                     self._backend.send(slot, batch)
 
     def _draw(self) -> bool:
+        if not self.may_draw():
+            return False
         ticket = next(self._source, None)
         if ticket is None:
             self._exhausted = True
@@ -245,6 +247,7 @@ class Supervisor:
                 usual = self._paces[ticket.task.purpose].longest_seconds
                 if usual and self._clock - worker.progressed_at > STRAGGLER_FACTOR * usual:
                     ticket.duplicated = True
+                    self._note("a worker was far behind, and another was given its work too")
                     return {number: ticket.task}
         return {}
 
@@ -294,13 +297,14 @@ class Supervisor:
             waited = self._policy.wait_seconds
             raise NoCapacity(f"no worker was available for {waited:g}s: {self._last_loss}")
 
-    def _lose(self, slot: int, reason: str) -> None:
+    def _lose(self, slot: int, reason: str, *, refused: bool = False) -> None:
         worker = self._workers.pop(slot)
         self._backend.stop(slot)
-        self._last_loss = reason
+        if worker.ready or refused:
+            self._last_loss = reason
         if not worker.ready:
-            # One that waited in vain for room has not failed.
-            if worker.heard_at == self._clock:
+            # One that waited in vain for room, or whose node left, has not failed.
+            if refused:
                 self._failed_starts += 1
                 self._restart_at = self._clock + min(0.1 * self._failed_starts, 10.0)
                 self._note(f"a worker did not start: {reason}")
