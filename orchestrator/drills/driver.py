@@ -1,0 +1,40 @@
+"""The disturbed campaign's driver: an ordinary campaign, in a process that may be killed."""
+
+import contextlib
+
+from orchestrator.campaign.course import resume_campaign, run_campaign
+from orchestrator.drills.launching import take_orders
+from orchestrator.drills.protocol import DriverOrders, Ended
+from orchestrator.drills.tap import Tap
+from orchestrator.interrupts import interrupt_on_signals
+from orchestrator.store.reading import Store
+from orchestrator.suites.loaded import load
+from orchestrator.workers.channel import dumps
+from orchestrator.workers.crew import TappedPlacement
+from simulators.errors import InputError, OutOfOrder
+
+
+def drive(orders: DriverOrders, tap: Tap) -> None:
+    loaded = load(orders.source)
+    placement = TappedPlacement(**vars(orders.placement), supervise=tap.supervise)
+    with Store(orders.store, create=True) as store:
+        if orders.resume:
+            resume_campaign(store, loaded, store.campaign(), placement, observer=tap)
+        else:
+            run_campaign(store, loaded, orders.options, placement, observer=tap)
+
+
+def main() -> None:
+    interrupt_on_signals()
+    orders, conductor = take_orders()
+    with contextlib.suppress(KeyboardInterrupt):
+        try:
+            drive(orders, Tap(conductor, orders.marks, orders.resume))
+        except (InputError, OutOfOrder) as error:
+            conductor.send_and_wait(dumps(Ended(error)))
+        else:
+            conductor.send_and_wait(dumps(Ended()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Stalls an actor and all that it started, from a process that always lets them go again.
+
+It runs on the actor's node, which may be a user's, so it must not depend on the drill's survival.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+
+PERIOD_SECONDS = 0.5
+
+
+def stall_this_actor(seconds: float, share: float) -> None:
+    """Returns when the actor is about to stand still for `share` of the next `seconds`."""
+    # The shell ends at once, so the staller is not among the children that die with the actor.
+    command = ["sh", "-c", '"$@" &', "simorph-staller", sys.executable, "-P", __file__]
+    with subprocess.Popen(
+        [*command, str(os.getpid()), str(seconds), str(share)],
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as shell:
+        assert shell.stdout is not None
+        shell.stdout.readline()
+
+
+def stall(pid: int, seconds: float, share: float) -> None:
+    actor = psutil.Process(pid)
+    offspring = [child for child in actor.children(recursive=True) if not _is_staller(child)]
+    try:
+        # Its keeper is stopped first, so no work is done between the answer and the freeze.
+        _signal(offspring, signal.SIGSTOP)
+        print(flush=True)
+        time.sleep(0.1)
+        ends = time.monotonic() + seconds
+        while time.monotonic() < ends and actor.is_running():
+            _signal([actor, *offspring], signal.SIGSTOP)
+            time.sleep(PERIOD_SECONDS * share)
+            if share < 1:
+                _signal([actor, *offspring], signal.SIGCONT)
+                time.sleep(PERIOD_SECONDS * (1 - share))
+    finally:
+        _signal([actor, *offspring], signal.SIGCONT)
+
+
+def _is_staller(process: psutil.Process) -> bool:
+    with contextlib.suppress(OSError):
+        return os.getsid(process.pid) == os.getsid(0)
+    return False
+
+
+def _signal(processes: list[psutil.Process], number: int) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stall(int(sys.argv[1]), float(sys.argv[2]), float(sys.argv[3]))
