@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,35 +19,30 @@ from simulators.errors import InputError
 from simulators.keys import content_key
 
 VERSION = 1
+_SUFFIX = ".saved.json"
 _WIDTH = 100
 
 
 def saved_file(source: SuiteSource) -> Path:
     """Beside the suite's file; for a built-in suite, in the working folder."""
     if source.file:
-        return source.file.with_suffix(".saved.json")
-    return Path(source.folder, re.sub(r"[^\w-]", "", source.target) + ".saved.json")
+        return source.file.with_suffix(_SUFFIX)
+    return Path(source.folder, re.sub(r"[^\w-]", "", source.target) + _SUFFIX)
 
 
 def saved_groups(loaded: LoadedSuite) -> list[Group]:
-    """They are a campaign's first groups."""
-    file, suite = saved_file(loaded.source), loaded.suite
+    """A campaign's first groups. A file that imports the suite, as a test module may, also gets
+    the cases that were saved beside the file that it imports."""
+    source = loaded.source
+    modules = {saved_file(source): _own_module(source)}
+    for file in map(Path, loaded.fingerprint.files):
+        if file.suffix == ".py" and (beside := file.with_suffix(_SUFFIX)).exists():
+            modules.setdefault(beside, _module_of(str(file), by_path=False))
     groups: dict[bytes, Group] = {}
-    for number, entry in enumerate(_entries(file), 1):
-        if entry["suite"] != suite.name:
-            continue
-        with user_errors(f"{file}: case {number} cannot be used"):
-            case = decode(from_readable(entry["case"], _own_module(loaded.source)))
-            blob = encode(case)
-            is_valid = suite.valid is None or suite.valid(case)
-        if is_valid:
-            key = group_id(suite.name, content_key(blob), entry["seed"])
-            groups.setdefault(key, Group(len(groups), key, entry["seed"], blob))
-        elif entry.get("settings", {}) == loaded.source.settings:
-            raise InputError(
-                f"{file}: case {number} is not valid for the suite as it is now. "
-                "Change it or take it out."
-            )
+    for file, module in modules.items():
+        for case, seed in _cases(loaded, file, module):
+            key = group_id(loaded.suite.name, content_key(case), seed)
+            groups.setdefault(key, Group(len(groups), key, seed, case))
     return list(groups.values())
 
 
@@ -66,6 +62,24 @@ def save_case(
     draft.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
     draft.replace(file)
     return True
+
+
+def _cases(loaded: LoadedSuite, file: Path, module: str) -> Iterator[tuple[bytes, int]]:
+    suite = loaded.suite
+    for number, entry in enumerate(_entries(file), 1):
+        if entry["suite"] != suite.name:
+            continue
+        with user_errors(f"{file}: case {number} cannot be used"):
+            case = decode(from_readable(entry["case"], module))
+            blob = encode(case)
+            is_valid = suite.valid is None or suite.valid(case)
+        if is_valid:
+            yield blob, entry["seed"]
+        elif entry.get("settings", {}) == loaded.source.settings:
+            raise InputError(
+                f"{file}: case {number} is not valid for the suite as it is now. "
+                "Change it or take it out."
+            )
 
 
 def _entries(file: Path) -> list[dict[str, Any]]:
@@ -89,13 +103,16 @@ def _entries(file: Path) -> list[dict[str, Any]]:
 
 
 def _own_module(source: SuiteSource) -> str:
+    return _module_of(source.target, by_path=source.pickled is None)
+
+
+def _module_of(file: str, *, by_path: bool) -> str:
     """A file may be loaded twice: by the user's import or as a script, and by path."""
     names = [
         name
         for name, module in list(sys.modules.items())
-        if getattr(module, "__dict__", {}).get("__file__") == source.target
+        if getattr(module, "__dict__", {}).get("__file__") == file
     ]
-    by_path = source.pickled is None
     return max(names, key=lambda name: ("_simorph_suite_" in name) == by_path, default="")
 
 

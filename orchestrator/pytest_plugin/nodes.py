@@ -21,7 +21,9 @@ class SuiteNode(pytest.Collector):
         if not self.suite.tests:
             raise self.CollectError(f"The suite {self.suite.name!r} has no relations.")
         for name, function in {test.name: test.function for test in self.suite.tests}.items():
-            yield RelationItem.from_parent(self, name=name, relation=function)
+            # pytest's own id for a name with brackets differs from the one that --lf reads back.
+            nodeid = f"{self.nodeid}::{name}"
+            yield RelationItem.from_parent(self, name=name, nodeid=nodeid, relation=function)
 
     def finding(self, name: str) -> Finding:
         """One campaign judges all selected relations, so that they share their runs."""

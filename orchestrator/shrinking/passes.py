@@ -22,6 +22,8 @@ SUBSET_TRIES = 400
 """For each list, once no item can be dropped alone."""
 MANY_NUMBERS = 64
 """From this many on, numbers are first set to 0 in blocks."""
+FEW_NUMBERS = 12
+"""Up to this many, every two of them are also moved together."""
 
 
 class _Items(NamedTuple):
@@ -58,6 +60,8 @@ def minimise(search: Search, names: Collection[str] = ()) -> None:
                 _try_subsets(search, items)
         if search.best == before:
             _simplify_numbers(search)
+        if search.best == before:
+            _shift_related(search)
         if search.best == before:
             return
 
@@ -148,18 +152,34 @@ def _numbers(case: Any) -> list[tuple[Place, Any]]:
 
 
 def _lower(search: Search, places: Sequence[Place]) -> None:
-    """Rounds the number at these places, and then bisects between it and 0."""
-    if not is_number(number := part_at(search.case, places[0])):
+    """Rounds the number that is at these places, and then moves it towards 0."""
+    if is_number(number := part_at(search.case, places[0])):
+        search.take_first(dict.fromkeys(places, simpler) for simpler in rounder(number))
+        _shift(search, places)
+
+
+def _shift_related(search: Search) -> None:
+    """Often it is a difference that fails, as between two times, and no number can move alone."""
+    places = [place for place, _ in _numbers(search.case)]
+    columns: dict[Place, list[Place]] = {}
+    for place in places:
+        columns.setdefault(tuple(key for key in place if isinstance(key, str)), []).append(place)
+    pairs = itertools.combinations(places, 2) if len(places) <= FEW_NUMBERS else ()
+    for related in (*columns.values(), *pairs):
+        if len(related) > 1:
+            _shift(search, related)
+
+
+def _shift(search: Search, places: Sequence[Place]) -> None:
+    """Bisects for the most by which these numbers can all move towards 0."""
+    numbers = {place: part_at(search.case, place) for place in places}
+    if not all(is_number(number) and is_finite(number) for number in numbers.values()):
         return
-    search.take_first(dict.fromkeys(places, simpler) for simpler in rounder(number))
-    number = part_at(search.case, places[0])
-    if not (is_number(number) and is_finite(number)):
-        return
-    digits = decimals(number)
-    low, high = 0, steps_in(number, digits)
+    digits = max(map(decimals, numbers.values()))
+    steps = {place: steps_in(number, digits) for place, number in numbers.items()}
+    low, high = 0, min(steps.values()) + 1
+    amount = high - 1
     while high - low > 1:
-        middle = (low + high) // 2
-        if search.take_first([dict.fromkeys(places, from_steps(number, middle, digits))]) is None:
-            low = middle
-        else:
-            high = middle
+        edit = {p: from_steps(numbers[p], steps[p] - amount, digits) for p in places}
+        low, high = (low, amount) if search.take_first([edit]) is None else (amount, high)
+        amount = (low + high) // 2

@@ -1,0 +1,109 @@
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from orchestrator.store.reading import Store
+from tests.orchestrator.as_a_user import answer, python
+
+MODULE = """
+import enum
+import simorph as sm
+
+class Speed(enum.Enum):
+    FAST = 1
+
+def system(case, ctx):
+    return case["n"] * (case["speed"] is Speed.FAST)
+
+suite = sm.Suite("sums", system, lambda rng: {"n": int(rng.integers(1, 99)), "speed": Speed.FAST})
+
+@suite.relation(variants=2, params={"step": [1, -1]})
+def grows(lab, case, step):
+    before, after = lab.run(case), lab.run({**case, "n": case["n"] + step})
+    return sm.at_least(after.output, before.output, what="<sum>")
+
+@suite.relation
+def grows_never(lab, case):
+    return sm.inapplicable("no")
+
+@suite.relation
+def miswritten(lab, case):
+    return lab.run(case).outptu
+
+def test_plain():
+    assert suite.name == "sums"
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests" / "test_sums.py").write_text(MODULE)
+    (tmp_path / "pytest.ini").write_text("[pytest]\nsimorph_cases = 10\nsimorph_workers = 1\n")
+    return tmp_path
+
+
+def run_pytest(folder, *arguments):
+    return python(folder, "-m", "pytest", "-v", "-p", "no:hypothesispytest", *arguments)
+
+
+def outcomes(done):
+    return dict(re.findall(r"^tests/test_sums.py::(\S+) ([A-Z]+)", done.stdout, re.MULTILINE))
+
+
+def campaigns(folder):
+    with Store(folder / ".simorph") as store:
+        return [(c, {t.name for t in store.tallies(c)}) for c in store.campaigns()]
+
+
+def test_relations_are_items_of_one_campaign_with_junit_replay_and_last_failed(project):
+    done = run_pytest(project, "--junitxml=junit.xml")
+    assert outcomes(done) == {
+        "suite::grows[1]": "PASSED",
+        "suite::grows[-1]": "FAILED",
+        "suite::grows_never": "SKIPPED",
+        "suite::miswritten": "ERROR",
+        "test_plain": "PASSED",
+    }
+    assert len(campaigns(project)) == 1
+    failure = ElementTree.parse(project / "junit.xml").find(".//*[@name='grows[-1]']/failure").text
+    assert "20 checks: 20 fail" in failure
+    assert "<sum> is" in failure
+    check = re.search(r"simorph replay (\S+)", failure)[1]
+    assert answer(project, "replay", check)["reproduced"]
+
+    assert outcomes(run_pytest(project, "--lf")).keys() == {"suite::grows[-1]", "suite::miswritten"}
+    assert campaigns(project)[0][1] == {"grows[-1]", "miswritten"}
+
+
+def test_only_selected_relations_run_and_within_the_budget(project):
+    done = run_pytest(project, "-k", "grows and not never and not -1", "--simorph-budget=50%")
+    assert (done.returncode, outcomes(done)) == (0, {"suite::grows[1]": "PASSED"})
+    ((campaign, names),) = campaigns(project)
+    assert names == {"grows[1]"}
+    assert campaign.counts["pass"] == campaign.counts["skipped"] == 10
+
+
+def test_under_xdist_no_relation_is_judged_twice(project):
+    done = run_pytest(project, "-n", 2, "-k", "grows and not never", "--import-mode=importlib")
+    assert "1 failed, 1 passed" in done.stdout
+    assert sorted(sorted(names) for _, names in campaigns(project)) == [["grows[-1]"], ["grows[1]"]]
+
+
+def test_a_bad_option_is_a_usage_error(project):
+    done = run_pytest(project, "--simorph-budget=soon")
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "budget must be" in done.stdout + done.stderr
+
+
+def test_other_projects_import_nothing_but_the_plugin(tmp_path):
+    (tmp_path / "test_other.py").write_text(
+        "import sys\n"
+        "def test_modules():\n"
+        "    heavy = ('orchestrator', 'relations', 'simulators', 'simorph', 'numpy', 'msgpack')\n"
+        "    loaded = [name for name in sys.modules if name.startswith(heavy)]\n"
+        "    assert sorted(loaded) == ['orchestrator', 'orchestrator.pytest_plugin']\n"
+    )
+    done = run_pytest(tmp_path)
+    assert done.returncode == 0, done.stdout

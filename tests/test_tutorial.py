@@ -1,0 +1,40 @@
+"""Follows docs/tutorial.md: writes its files, applies its fix and runs its commands."""
+
+import re
+import shlex
+from pathlib import Path
+
+from tests.orchestrator.as_a_user import python
+
+PAGE = Path(__file__).parent.parent / "docs" / "tutorial.md"
+BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+def apply_diff(file, diff):
+    text = file.read_text()
+    for old, new in re.findall(r"^-(.*)\n\+(.*)", diff, re.MULTILINE):
+        assert text.count(old) == 1
+        text = text.replace(old, new)
+    file.write_text(text)
+
+
+def run_session(folder, session):
+    """Every line that the page shows must start a line of the output, in the same order."""
+    for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.MULTILINE):
+        done = python(folder, "-m", *shlex.split(command))
+        output = iter(done.stdout.splitlines())
+        for line in shown.replace("…\n", "").splitlines():
+            assert any(found.startswith(line) for found in output), done.stdout + done.stderr
+        assert done.returncode == (" run " in command and "FAIL" in shown), done.stderr
+
+
+def test_the_tutorial_does_what_it_says(tmp_path):
+    for language, name, text in BLOCK.findall(PAGE.read_text()):
+        if language == "python":
+            (tmp_path / name).write_text(text)
+        elif language == "diff":
+            apply_diff(tmp_path / name, text)
+        else:
+            assert language == "console"
+            run_session(tmp_path, text)
+    assert (tmp_path / "suite.saved.json").exists()
