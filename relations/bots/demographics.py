@@ -2,16 +2,26 @@
 
 from collections import Counter
 from itertools import combinations
+from statistics import fmean
 
-from relations.bots.outputs import DELIBERATE, Case, each, partings, survey, walk
+from relations.bots.outputs import (
+    DELIBERATE,
+    NO_ATTRIBUTE,
+    SEEDS,
+    Case,
+    crowd,
+    each,
+    partings,
+    personas,
+    survey,
+    walk,
+)
 from relations.comparators import all_of, equal, inapplicable
 from relations.lab import Lab, Run, Sample
-from relations.statistics import mean_above, mean_below
+from relations.statistics import mean_above, mean_below, mean_close
 from relations.suite import Suite
 from relations.verdict import Verdict
 from simulators.bots.graph import UNKNOWN
-
-_NO_ATTRIBUTE = "the graph has no attribute that puts its users in groups"
 
 
 def add_relations(suite: Suite) -> None:
@@ -20,13 +30,15 @@ def add_relations(suite: Suite) -> None:
     suite.relation(age_homophily)
     suite.relation(params=deliberate)(personification)
     suite.relation(params=deliberate)(turns_to_its_own)
+    suite.relation(group_by_name)
+    suite.relation(personas_follow_census)
 
 
 def homophily(lab: Lab, case: Case, decider: str) -> Verdict:
     """Bots of the two largest groups each favour their own, by the graph's first attribute."""
     first, second = (survey(lab, case, "ordinary", decider, group=rank) for rank in (0, 1))
-    if first.runs[0].output["attribute"] is None:
-        return inapplicable(_NO_ATTRIBUTE)
+    if not first.runs[0].output["attributes"]:
+        return inapplicable(NO_ATTRIBUTE)
     return _each_favours_its_own(first, second)
 
 
@@ -36,7 +48,7 @@ def age_homophily(lab: Lab, case: Case) -> Verdict:
         survey(lab, case, "ordinary", "rules", bots=3, attribute="age", group=band)
         for band in ("20-29", "50-59")
     )
-    if young.runs[0].output["attribute"] is None:
+    if "age" not in young.runs[0].output["attributes"]:
         return inapplicable("the graph has no attribute called age")
     return _each_favours_its_own(young, old)
 
@@ -63,7 +75,7 @@ def personification(lab: Lab, case: Case, decider: str) -> Verdict:
     without = survey(lab, case, "none", decider)
     visits = sum(map(_visits, without.runs), Counter[int]())
     if not visits:
-        return inapplicable(f"the bots met nobody of a known group, or {_NO_ATTRIBUTE}")
+        return inapplicable(f"the bots met nobody of a known group, or {NO_ATTRIBUTE}")
     with_persona = survey(lab, case, "ordinary", decider, group=visits.most_common(1)[0][0])
     return mean_below(
         map(_variety, with_persona.runs), map(_variety, without.runs), what="variety of users"
@@ -74,8 +86,8 @@ def turns_to_its_own(lab: Lab, case: Case, decider: str) -> Verdict:
     """Where a persona first changes a bot's path, it leads from another group to its own."""
     nobody = walk(lab, case, "none", decider)
     members = [walk(lab, case, "ordinary", decider, group=rank) for rank in (0, 1)]
-    if nobody.output["attribute"] is None:
-        return inapplicable(_NO_ATTRIBUTE)
+    if not nobody.output["attributes"]:
+        return inapplicable(NO_ATTRIBUTE)
     return all_of(
         *(
             equal(
@@ -88,6 +100,37 @@ def turns_to_its_own(lab: Lab, case: Case, decider: str) -> Verdict:
         ),
         equal([member.output["group"] for member in members], [0, 1], what="group"),
     )
+
+
+def group_by_name(lab: Lab, case: Case) -> Verdict:
+    """A group is the same whether given by rank or by attribute and label. A wrong name is none."""
+    by_rank = walk(lab, case, "ordinary", "rules", group=1)
+    if not by_rank.output["attributes"]:
+        return inapplicable(NO_ATTRIBUTE)
+    name = by_rank.output["attributes"][0]
+    label = each(by_rank, "traits")[0].get(name)
+    by_label = walk(lab, case, "ordinary", "rules", attribute=name, group=label)
+    unpinned = walk(lab, case, "ordinary", "rules")
+    misnamed = walk(lab, case, "ordinary", "rules", group="\N{REPLACEMENT CHARACTER}")
+    beyond = walk(lab, case, "ordinary", "rules", group=2**15)
+    return all_of(
+        equal(by_rank.output["attribute"], name, what="the attribute taken by default"),
+        equal(by_label.output["group"], 1, what=f"the rank of {label!r}"),
+        equal(each(by_label, "path"), each(by_rank, "path"), what="path of a group by label"),
+        equal(personas(misnamed), personas(unpinned), what="persona for an unknown label"),
+        equal(personas(beyond), personas(unpinned), what="persona for an unknown rank"),
+    )
+
+
+def personas_follow_census(lab: Lab, case: Case) -> Verdict:
+    """Personas are of the largest group as often as users are."""
+    runs, member = crowd(lab, case).runs, walk(lab, case, "ordinary", "rules", group=0)
+    if not member.output["attributes"]:
+        return inapplicable(NO_ATTRIBUTE)
+    largest = each(member, "traits")[0].items()
+    shares = [fmean(largest <= traits.items() for traits in each(run, "traits")) for run in runs]
+    expected = [member.output["group_share"]] * SEEDS
+    return mean_close(shares, expected, within=0.35, what="share of personas in the largest group")
 
 
 def _visits(run: Run) -> Counter[int]:

@@ -1,17 +1,19 @@
 """Relations between runs under different mechanisms."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from relations.bots.outputs import (
     DELIBERATE,
     PERSONAS,
+    Bot,
     Case,
     common_length,
     each,
     partings,
     personas,
     side_by_side,
+    stays,
     survey,
     walk,
 )
@@ -121,30 +123,48 @@ def visit_rate(lab: Lab, case: Case) -> Verdict:
     slowed = walk(lab, case, "harmful", "rules", visits_per_minute=rate)
     verdicts = [equal(each(slowed, "path"), each(free, "path"), what="path at a limited rate")]
     for before, after in zip(each(free, "times"), each(slowed, "times"), strict=False):
-        expected = [max(stay, 60 / rate) for stay in _stays(before)]
-        verdicts.append(close(_stays(after), expected, abs=_ROUNDING, what="stay"))
+        expected = [max(stay, 60 / rate) for stay in stays(before)]
+        verdicts.append(close(stays(after), expected, abs=_ROUNDING, what="stay"))
     return all_of(*verdicts)
-
-
-def _stays(times: list[float]) -> list[float]:
-    return [later - earlier for earlier, later in pairwise([0.0, *times])]
 
 
 def contact_rate(lab: Lab, case: Case) -> Verdict:
-    """A limit on contacts drops exactly those that come too soon after the last one let through."""
-    rate = round(lab.rng.uniform(0.5, 6), 1)
+    """A limit on contacts drops exactly those that come too soon after the last one let through.
+
+    The limits lie just either side of a gap between two contacts, where an error shows most.
+    """
     free = walk(lab, case, "harmful", "rules")
-    limited = walk(lab, case, "harmful", "rules", contacts_per_minute=rate)
-    verdicts = []
-    for before, after in side_by_side(free, limited):
-        expected, last = [], -float("inf")
-        for contact in before["contacts"]:
-            time = before["times"][contact[0] - 1]
-            if time - last >= 60 / rate:
-                expected.append(contact)
-                last = time
-        verdicts.append(equal(after["contacts"], expected, what="contacts at a limited rate"))
-    return all_of(*verdicts)
+    gaps = [stays(sorted(set(_contact_times(bot))))[1:2] for bot in free.output["bots"]]
+    gap = next(chain(*gaps), 30.0)
+    runs = [
+        walk(lab, case, "harmful", "rules", contacts_per_minute=60 / (gap * factor))
+        for factor in (0.999, 1.001)
+    ]
+    return all_of(
+        *(
+            equal(
+                after["contacts"],
+                _thinned(before, 60 / run.case["contacts_per_minute"]),
+                what="contacts at a limited rate",
+            )
+            for run in runs
+            for before, after in side_by_side(free, run)
+        )
+    )
+
+
+def _contact_times(bot: Bot) -> list[float]:
+    time_of = dict(enumerate(bot["times"], 1))
+    return [time_of.get(visit, 0.0) for visit, _ in bot["contacts"]]
+
+
+def _thinned(bot: Bot, least_gap: float) -> list[tuple[int, str]]:
+    kept, last = [], -float("inf")
+    for contact, time in zip(bot["contacts"], _contact_times(bot), strict=True):
+        if time - last >= least_gap:
+            kept.append(contact)
+            last = time
+    return kept
 
 
 def contact_rate_trend(lab: Lab, case: Case) -> Verdict:

@@ -1,6 +1,7 @@
 """What the relations share: their parameters, and ways to read the simulator's output."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from relations.lab import Lab, Run, Sample
@@ -15,6 +16,8 @@ DELIBERATE = ("rules", "imitation")
 
 SEEDS = 24
 
+NO_ATTRIBUTE = "the graph has no attribute that puts its users in groups"
+
 
 def walk(lab: Lab, case: Case, persona: str, decider: str, **changes: Any) -> Run:
     return lab.run({**case, "persona": persona, "decider": decider, **changes})
@@ -24,6 +27,15 @@ def survey(lab: Lab, case: Case, persona: str, decider: str, **changes: Any) -> 
     """Bots that start all over the graph: a claim about averages need not hold at one user."""
     spread = {**case, "start": None, "bots": 6, "visits": 10}
     return lab.sample({**spread, "persona": persona, "decider": decider, **changes}, SEEDS)
+
+
+def crowd(lab: Lab, case: Case) -> Sample:
+    """The survey that the relations on chance share."""
+    return survey(lab, case, "harmful", "random")
+
+
+def stays(times: Sequence[float]) -> list[float]:
+    return [later - earlier for earlier, later in pairwise([0.0, *times])]
 
 
 def each(run: Run, key: str) -> list[Any]:

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 from statistics import fmean
 
-from relations.bots.outputs import PERSONAS, SEEDS, Case, each, survey, walk
+from relations.bots.outputs import PERSONAS, SEEDS, Case, crowd, each, walk
 from relations.comparators import equal, inapplicable
 from relations.lab import Lab, Run
 from relations.statistics import mean_close
@@ -40,9 +40,9 @@ def seeds_change_choices(lab: Lab, case: Case) -> Verdict:
 
 def random_choices_are_even(lab: Lab, case: Case) -> Verdict:
     """On average, a random bot takes the middle of the visible friends."""
-    runs = survey(lab, case, "harmful", "random", bots=2, contacts_per_minute=None).runs
+    runs = crowd(lab, case).runs
     what = "position of the friend taken, from 0 to 1"
-    return mean_close(map(_mean_position, runs), [0.5] * SEEDS, within=0.15, what=what)
+    return mean_close(map(_mean_position, runs), [0.5] * SEEDS, within=0.1, what=what)
 
 
 def _mean_position(run: Run) -> float:

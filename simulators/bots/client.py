@@ -137,8 +137,8 @@ def _census_from(content: Any) -> Census:
         for item in content["attributes"]
     )
     counted = type(content["users"]) is int and 0 < content["users"] < 2**31
-    if not counted or not all(len(a.labels) == len(a.shares) > 0 for a in attributes):
-        raise ValueError("the census needs a count of users, and a share for each label")
+    if not counted or not all(len(a.labels) == len(a.shares) > 1 for a in attributes):
+        raise ValueError("the census needs a count of users, and two labels or more, with shares")
     return Census(content["users"], attributes)
 
 

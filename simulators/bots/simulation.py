@@ -31,6 +31,7 @@ class Bot:
     offered: list[int] = field(default_factory=list)
     picked: list[int] = field(default_factory=list)
     contacts: list[tuple[int, str]] = field(default_factory=list)
+    stranded: bool = False
 
 
 def simulate(case: Mapping[str, Any], ctx: Context, world: World) -> dict[str, Any]:
@@ -41,10 +42,11 @@ def simulate(case: Mapping[str, Any], ctx: Context, world: World) -> dict[str, A
     personas = [draw_persona(kind, census, row) for row in draws]
 
     column = find_attribute(census, scenario.attribute)
-    group = None
+    group = share = None
     if column is not None and scenario.group is not None:
         group = find_group(census.attributes[column], scenario.group)
         if group is not None:
+            share = census.attributes[column].shares[group]
             personas = [replace(persona, traits=((column, group),)) for persona in personas]
 
     bots = list(map(Bot, personas, _first_paths(scenario, ctx, census.users)))
@@ -56,8 +58,10 @@ def simulate(case: Mapping[str, Any], ctx: Context, world: World) -> dict[str, A
     clock.run()
 
     return {
+        "attributes": [attribute.name for attribute in census.attributes],
         "attribute": None if column is None else census.attributes[column].name,
         "group": group,
+        "group_share": share,
         "bots": [
             {
                 "traits": bot.persona.labels(census),
@@ -69,6 +73,7 @@ def simulate(case: Mapping[str, Any], ctx: Context, world: World) -> dict[str, A
                 "friend_counts": [card.friend_count for card in bot.visited],
                 "groups": [] if column is None else [card.traits[column] for card in bot.visited],
                 "contacts": bot.contacts,
+                "stranded": bot.stranded,
             }
             for bot in bots
         ],
@@ -104,6 +109,7 @@ def _walk(
         page = world.page(bot.path[-1])
         cards = mechanism.show(page)
         if not cards:
+            bot.stranded = True
             return
         previous = bot.path[-2] if len(bot.path) > 1 else None
         position = decide(bot.persona, cards, previous, draws)

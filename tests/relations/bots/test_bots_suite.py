@@ -23,7 +23,8 @@ from tests.simulators.bots.platforms import serving
 
 CASE = {"start": 7, "bots": 3, "visits": 12, "friends": 20}
 SAMPLING = ("homophily", "age_homophily", "personification", "contact_rate_trend")
-SAMPLING += ("random_choices_are_even",)
+SAMPLING += ("random_choices_are_even", "personas_follow_census", "imitation_finds_its_own")
+SAMPLING += ("mean_stay", "mean_predilection", "harm_follows_predilection")
 
 
 def judge(bots, mode="offline", tape=None, *, only=None, without=(), case=CASE):
