@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,3 +55,36 @@ def test_a_study_writes_the_papers_tables_and_figures():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         run(arguments)
+
+
+SYSTEM = """\
+def fare(case, ctx):
+    price = 3 + 2 * case["km"]
+    if case["km"] > 10:
+        price = price + 4 * (case["km"] - 10)
+    return price
+"""
+SUITE = """\
+import simorph as sm
+from taxi import fare
+
+suite = sm.Suite("taxi", fare, [{"km": km} for km in range(1, 21)], features=lambda case: case)
+
+
+@suite.relation
+def each_km_has_its_rate(lab, case):
+    near, far = lab.run(case), lab.run({"km": case["km"] + 1})
+    return sm.equal(far.output - near.output, 6 if case["km"] >= 10 else 2)
+"""
+
+
+def test_a_suite_is_studied_on_the_matrix_that_mutate_stored():
+    Path("taxi.py").write_text(SYSTEM)
+    Path("suite.py").write_text(SUITE)
+    with pytest.raises(InputError, match="simorph mutate"):
+        run("suite.py")
+    mutate = [sys.executable, "-m", "simorph", "mutate", "suite.py", "--workers=1"]
+    subprocess.run(mutate, check=True, capture_output=True)
+    result = json.loads(run(f"suite.py {QUICK} --combination c4 --json").stdout)
+    assert result["pairs"] == 20
+    assert result["kept"]["c4"]["default with kills"][-1] == 1
