@@ -4,13 +4,13 @@ import copy
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from orchestrator.baselines.files import read_baseline
 from relations.comparators import close, inapplicable
-from relations.difference import ABSENT, brief, differences
+from relations.difference import ABSENT, Difference, brief, differences
 from relations.lab import Lab
 from relations.suite import Suite
 from relations.verdict import Verdict
@@ -20,10 +20,10 @@ from simulators.keys import content_key
 LISTED_DIFFERENCES = 10
 
 
-def compare_outputs(
-    now: Any, before: Any, rel: float = 0.0, abs: float = 0.0, ignore: Sequence[str] = ()
-) -> Verdict:
-    """Holds when two versions gave the same plain output. A NaN that stayed NaN is the same.
+def changes_between(
+    now: Any, before: Any, rel: float, abs: float, ignore: Sequence[str]
+) -> Iterator[Difference]:
+    """Where two versions' plain outputs differ. A NaN that stayed NaN is the same.
     `ignore` has paths, each with all below it; `*` stands for any text."""
     patterns = "|".join(re.escape(path).replace(r"\*", ".*") for path in ignore)
     ignored = re.compile(rf"(?:{patterns})(?:$|[.\[])" if ignore else "(?!)")
@@ -31,7 +31,13 @@ def compare_outputs(
     def same(x: Any, y: Any) -> bool:
         return bool(x == y or (x != x and y != y) or close(x, y, rel, abs))
 
-    changed = (d for d in differences(now, before, same) if not ignored.match(d.path))
+    return (found for found in differences(now, before, same) if not ignored.match(found.path))
+
+
+def compare_outputs(
+    now: Any, before: Any, rel: float = 0.0, abs: float = 0.0, ignore: Sequence[str] = ()
+) -> Verdict:
+    changed = changes_between(now, before, rel, abs, ignore)
     listed = list(itertools.islice(changed, LISTED_DIFFERENCES))
     if not listed:
         return Verdict("pass")

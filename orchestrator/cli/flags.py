@@ -59,6 +59,11 @@ Settings = Annotated[
 Store = Annotated[Path, Option("--store", metavar="DIR", help="Where campaigns are kept.")]
 Campaign = Annotated[int | None, _option("--campaign", "N", "Default: the latest.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+Rel = Annotated[float, Option("--rel", min=0, help="Relative tolerance for numbers in outputs.")]
+Abs = Annotated[float, Option("--abs", min=0, help="Absolute tolerance for numbers in outputs.")]
+Ignore = Annotated[
+    list[str] | None, _option("--ignore", "PATH", "A part of the output, such as stats.time.")
+]
 Junit = Annotated[Path | None, _option("--junit", "FILE", "Write JUnit XML.")]
 
 

@@ -1,5 +1,6 @@
 """JUnit XML: one test case per check, written as a stream."""
 
+from collections.abc import Collection
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
@@ -11,13 +12,20 @@ from relations.difference import brief
 from simulators.encoding import decode_plain
 
 _ELEMENTS = {"fail": "failure", "flaky": "failure", "broken": "error"}
+_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 _EXPLAINED_CHECKS = 1000
 
 
-def write_junit(store: Store, campaign: CampaignRecord, file: Path) -> None:
+def write_junit(
+    store: Store, campaign: CampaignRecord | None, file: Path, excused: Collection[str] = ()
+) -> None:
+    """`excused` are failures that `diff` found in the base too. They are written as skipped."""
+    if campaign is None:
+        file.write_text(f'{_DECLARATION}<testsuites tests="0"/>\n')
+        return
     counts = campaign.counts
     tests = store.group_count(campaign.id) * len(store.tests(campaign.id))
-    failures = counts["fail"] + counts["flaky"]
+    failures = counts["fail"] + counts["flaky"] - len(excused)
     totals = _attributes(
         name=campaign.suite,
         tests=tests,
@@ -28,15 +36,18 @@ def write_junit(store: Store, campaign: CampaignRecord, file: Path) -> None:
     )
     explained = 0
     with file.open("w", encoding="utf-8") as xml:
-        xml.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {totals}>\n')
+        xml.write(f"{_DECLARATION}<testsuites {totals}>\n")
         xml.write(f"<testsuite {totals}>\n")
         for check in store.checks(campaign.id):
             explained += check.result.outcome in _ELEMENTS
-            xml.write(_test_case(store, campaign, check, explained <= _EXPLAINED_CHECKS))
+            explain = explained <= _EXPLAINED_CHECKS
+            xml.write(_test_case(store, campaign, check, explain, check.id in excused))
         xml.write("</testsuite>\n</testsuites>\n")
 
 
-def _test_case(store: Store, campaign: CampaignRecord, check: Check, explain: bool) -> str:
+def _test_case(
+    store: Store, campaign: CampaignRecord, check: Check, explain: bool, excused: bool
+) -> str:
     outcome = check.result.outcome
     attributes = _attributes(
         classname=f"{campaign.suite}.{check.test.name}",
@@ -46,8 +57,9 @@ def _test_case(store: Store, campaign: CampaignRecord, check: Check, explain: bo
     if outcome == "pass":
         return f"<testcase {attributes}/>\n"
     reason = check.evidence.message.partition("\n")[0]
-    if outcome not in _ELEMENTS:
-        message = f"inapplicable: {reason}" if outcome == "inapplicable" else "not run"
+    if excused or outcome not in _ELEMENTS:
+        label = "already failing" if excused else outcome
+        message = "not run" if outcome == "skipped" else f"{label}: {reason}"
         return f"<testcase {attributes}><skipped {_attributes(message=message)}/></testcase>\n"
     lines = [check.evidence.message, f"case: {brief(decode_plain(check.group.case))}"]
     for story in tell_runs(check, store.runs_of(check), 10) if explain else ():

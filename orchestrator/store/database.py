@@ -106,8 +106,9 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
     if not create and not os.path.isfile(file):
         raise InputError(f"There is no store in {folder}. Run a campaign, or give --store DIR.")
     try:
-        if not folder.exists():
-            folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Only in a folder of its own, and not if the user keeps the store among other files.
+        if not file.exists() and (folder.name == DEFAULT_STORE.name or not any(folder.iterdir())):
             (folder / ".gitignore").write_text("*\n")
         connection = sqlite3.connect(file, timeout=OPEN_SECONDS, isolation_level=None)
         try:

@@ -99,6 +99,11 @@ class Store:
             for number, test in tests.items():
                 yield Check(campaign, group, test, results.get(number, SKIPPED))
 
+    def outcomes(self, campaign: int, position: int) -> dict[int, str]:
+        """Of a group's judged checks, by test number."""
+        query = "SELECT test, outcome FROM results WHERE campaign = ? AND position = ?"
+        return dict(self._all(query, campaign, position))
+
     def check(self, campaign: int, position: int, test: TestRecord) -> Check:
         query = f"SELECT {_RESULT} FROM results WHERE campaign = ? AND position = ? AND test = ?"
         rows = self._all(query, campaign, position, test.number)

@@ -85,11 +85,9 @@ def keep(
 def check(
     suite: flags.Suite,
     file: File = None,
-    rel: Annotated[float, Option(min=0, help="Relative tolerance for numbers.")] = 0.0,
-    abs: Annotated[float, Option(min=0, help="Absolute tolerance for numbers.")] = 0.0,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="PATH", help="A part of the output, such as stats.time.")
-    ] = None,
+    rel: flags.Rel = 0.0,
+    abs: flags.Abs = 0.0,
+    ignore: flags.Ignore = None,
     budget: flags.Budget = None,
     settings: flags.Settings = None,
     timeout: flags.Timeout = None,

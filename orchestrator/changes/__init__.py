@@ -1,0 +1,1 @@
+"""Testing a change: the working tree against a git revision."""

@@ -1,0 +1,118 @@
+"""`simorph diff`."""
+
+import dataclasses
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from orchestrator.cli import flags
+from orchestrator.cli.output import claim_stdout, print_json, require_writable, writing
+from orchestrator.quantities import Budget, parse_budget
+from simulators.errors import OutOfOrder
+
+# Of a wall-clock budget. The base repeats the working tree's checks, and has to start up first.
+WORKING_TREE_SHARE = 0.47
+CLOSING_SECONDS = 1.0
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(diff)
+
+
+def diff(
+    suite: flags.Suite,
+    base: Annotated[str, Option(metavar="REV", help="The git revision to compare with.")],
+    cases: flags.Cases = None,
+    seed: flags.Seed = None,
+    budget: flags.Budget = None,
+    workers: flags.Workers = None,
+    ray: flags.Ray = None,
+    timeout: flags.Timeout = None,
+    repeats: flags.Repeats = None,
+    mode: flags.Mode = None,
+    keyword: flags.Keyword = None,
+    settings: flags.Settings = None,
+    rel: flags.Rel = 0.0,
+    abs: flags.Abs = 0.0,
+    ignore: flags.Ignore = None,
+    fail_on_change: Annotated[
+        bool, Option("--fail-on-change", help="Fail on a changed output too.")
+    ] = False,
+    always: Annotated[
+        bool, Option("--always", help="Run even if the change does not seem to touch the suite.")
+    ] = False,
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the report here.")] = None,
+    comment: Annotated[
+        int | None, Option(metavar="NUMBER", min=1, help="Post the report on this pull request.")
+    ] = None,
+    store: flags.Store = flags.DEFAULT_STORE,
+    junit: flags.Junit = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Test the working tree against a git revision. Only new failures fail."""
+    from orchestrator.campaign.course import run_campaign
+    from orchestrator.changes import comparing, github, reporting
+    from orchestrator.changes.revisions import find_revision
+    from orchestrator.options import Options
+    from orchestrator.reports.junit import write_junit
+    from orchestrator.reports.progress import progress_display
+    from orchestrator.reports.summary import BROKEN, INTERRUPTED
+    from orchestrator.store.reading import Store
+    from orchestrator.suites.loaded import load
+
+    stdout = claim_stdout()
+    given = flags.given_options(
+        cases=cases, seed=seed, timeout=timeout, repeats=repeats, mode=mode, keyword=keyword
+    )
+    options = Options(**given, budget=budget, keep="all")
+    if seconds := (parse_budget(budget) if budget else Budget()).seconds:
+        options = dataclasses.replace(options, budget=f"{seconds * WORKING_TREE_SHARE:.3f}s")
+    placement, source = flags.placement_from(workers, ray), flags.source_from(suite, settings)
+    pull = None if comment is None else github.PullRequest.from_environment(comment)
+    for file in filter(None, (markdown, junit)):
+        require_writable(file)
+    revision = find_revision(source.file.parent if source.file else Path.cwd(), base)
+    comparing.require_in_base(revision, source)
+    loaded = load(source)
+
+    with Store(store, create=True) as opened:
+        comparison, runs = comparing.Comparison(revision), 0
+        if always or comparing.touches_suite(revision, loaded, store):
+            observer, started = progress_display(), flags.STARTED
+            head = run_campaign(
+                opened, loaded, options, placement, observer=observer, started=started
+            )
+            if head.campaign.status != "finished":
+                raise typer.Exit(INTERRUPTED)
+            print(f"Judging the same checks at {revision.commit[:10]}", file=sys.stderr)
+            left = seconds and seconds - (time.monotonic() - started) - CLOSING_SECONDS
+            tolerances = {"rel": rel, "abs": abs, "ignore": ignore or []}
+            comparison = comparing.compare_with_base(
+                opened, head.campaign, loaded, revision, placement, tolerances, left
+            )
+            runs = head.runs + comparison.base_runs
+        text = reporting.markdown(opened, comparison, loaded.suite.name)
+        if markdown:
+            with writing(markdown):
+                markdown.write_text(text, encoding="utf-8")
+        if junit:
+            with writing(junit):
+                known = {check.id for check in comparison.already}
+                write_junit(opened, comparison.campaign, junit, excused=known)
+        if as_json:
+            effort = {"runs": runs, "seconds": round(time.monotonic() - flags.STARTED, 3)}
+            print_json(reporting.comparison_json(opened, comparison) | effort, stdout)
+        else:
+            print(text, end="", file=stdout, flush=True)
+    status = reporting.exit_status(comparison, fail_on_change=fail_on_change)
+    if pull:
+        try:
+            print(f"Posted {github.post_comment(pull, loaded.suite.name, text)}", file=sys.stderr)
+        except OutOfOrder as error:
+            print(f"error: {error}", file=sys.stderr)
+            status = status or BROKEN
+    raise typer.Exit(status)
