@@ -24,7 +24,7 @@ from orchestrator.workers.messages import (
     remainder,
     report_fault,
 )
-from orchestrator.workers.reaping import adopt_orphans, kill_descendants
+from orchestrator.workers.reaping import ENDING_SIGNALS, adopt_orphans, kill_descendants
 from orchestrator.workers.status import Phase
 from orchestrator.workers.watchdog import Death, WatchedRunner
 from relations.runs import Fault, Request, RunResult
@@ -262,7 +262,8 @@ def _dismiss(number: int, frame: object) -> NoReturn:
 def main() -> None:
     upstream = Channel(socket.socket(fileno=int(sys.argv[1])))
     adopt_orphans()
-    signal.signal(signal.SIGTERM, _dismiss)
+    for number in ENDING_SIGNALS:
+        signal.signal(number, _dismiss)
     keeper = None
     try:
         while not upstream.inbox:
@@ -277,7 +278,8 @@ def main() -> None:
         if keeper is not None:
             keeper.end()
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for number in ENDING_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         kill_descendants()
     upstream.send_and_wait(dumps(Lost("it was told to end")))
     os._exit(0)

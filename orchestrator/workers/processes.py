@@ -45,8 +45,9 @@ class KeeperProcess:
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                # Out of reach of the terminal's Ctrl-C: the driver decides when it ends.
-                start_new_session=True,
+                # Out of reach of the terminal's Ctrl-C: the driver decides when it ends. Not a
+                # session of its own, which Linux would schedule without regard to `nice`.
+                process_group=0,
             )
         self.channel = Channel(ours)
         self.channel.send(dumps(job))

@@ -10,6 +10,9 @@ from pathlib import Path
 MARK = "SIMORPH_WORKER"
 """An environment variable that all of a worker's descendants inherit."""
 
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+"""A keeper cleans up on these. SIGHUP comes to a suspended one whose driver has died."""
+
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _SWEEPS = 100
 

@@ -18,7 +18,7 @@ import numpy as np
 from orchestrator.workers import runner
 from orchestrator.workers.channel import Channel, pump
 from orchestrator.workers.messages import Job
-from orchestrator.workers.reaping import die_with_parent, kill_descendants
+from orchestrator.workers.reaping import ENDING_SIGNALS, die_with_parent, kill_descendants
 from orchestrator.workers.status import Activity, Phase, Status
 
 RELATION_SECONDS = 10.0
@@ -63,6 +63,7 @@ class WatchedRunner:
         self._checked_at = time.monotonic()
         self._watched = (-1, -1, b"", -1, -1)
         self._waiting_at_start = 0.0
+        self._stalled = 0.0
         self._was_stopped = False
 
     @property
@@ -84,13 +85,13 @@ class WatchedRunner:
             return self._death(self._status.read(), False, _exit_cause(self._exit_status))
         if not working or time.monotonic() - self._checked_at < TICK_SECONDS / 2:
             return None
-        self._checked_at = time.monotonic()
+        previous, self._checked_at = self._checked_at, time.monotonic()
         activity = self._status.read()
         if self._job.memory and self._resident_bytes() > self._job.memory:
             cause = f"used more than {self._job.memory / 2**20:.0f} MiB of memory"
             return self._death(activity, False, cause)
         limit = self._limit(activity.phase)
-        if self._seconds_spent(activity) <= limit:
+        if self._seconds_spent(activity, previous) <= limit:
             return None
         self.channel.read()
         in_time = len(self.channel.inbox)
@@ -131,15 +132,19 @@ class WatchedRunner:
         limit = max(self._job.timeout, floor.get(Phase(phase), 0.0))
         return min(limit, self._job.timeout) if self._was_stopped else limit
 
-    def _seconds_spent(self, activity: Activity) -> float:
-        """Time in this activity, less time spent waiting for a CPU: load is not a hang."""
+    def _seconds_spent(self, activity: Activity, last_check: float) -> float:
+        """Time in this activity, less time in which it could not run: load is not a hang."""
         watched = (activity.ticket, activity.item, activity.run, activity.phase)
         waiting = self._cpu_wait()
         if (*watched, activity.runs_started) != self._watched:
             self._watched = (*watched, activity.runs_started)
-            self._waiting_at_start, self._was_stopped = waiting, False
+            self._waiting_at_start, self._stalled, self._was_stopped = waiting, 0.0, False
+        # When the keeper's own checks come late, the whole machine has stood still.
+        gap = self._checked_at - max(last_check, activity.since)
+        self._stalled += gap - TICK_SECONDS if gap > 2 * TICK_SECONDS else 0.0
         self._was_stopped |= self._proc("stat").rpartition(")")[2].split()[:1] == ["T"]
-        return time.monotonic() - activity.since - (waiting - self._waiting_at_start)
+        excused = max(waiting - self._waiting_at_start, self._stalled)
+        return self._checked_at - activity.since - excused
 
     def _cpu_wait(self) -> float:
         fields = self._proc("schedstat").split()
@@ -180,7 +185,8 @@ class WatchedRunner:
 def _become_runner(job: Job, connection: socket.socket, errors: int, status: Status) -> NoReturn:
     try:
         die_with_parent()
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number in ENDING_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
         if job.echo:
             os.dup2(2, 1)
             sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
