@@ -21,6 +21,8 @@ from orchestrator.workers.reaping import MARK
 from simulators.errors import OutOfOrder
 
 START_SECONDS = 180.0
+START_ATTEMPTS = 3
+"""On a busy machine, Ray gives up on its own helper processes after a few seconds."""
 _FOLDER_LENGTH = 20
 """Ray keeps sockets in its temporary folder, and their paths must be short."""
 _LOOPBACK = Socket("127.0.0.1", (), "")
@@ -33,22 +35,25 @@ class Node:
         self.name = name
         self.place = place
         self.id = self.head_address = ""
+        self._orders = orders
+        self._environment = environment
         self._log = Path(f"{orders.folder}.log")
-        with self._log.open("wb") as log:
-            self._process, self._channel = launch(
-                "orchestrator.drills.node", orders, environment, prefix=place.prefix, log=log
-            )
+        self._launch()
 
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
     def wait_until_up(self) -> None:
-        frames = self._channel.receive(START_SECONDS)
-        if not frames:
-            cause = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise OutOfOrder(f"The drill's {self.name} did not start: {cause or 'no answer'}")
-        self.id, self.head_address = loads(frames[0])
+        for attempt in range(START_ATTEMPTS):
+            if attempt:
+                self.kill()
+                self._launch()
+            if frames := self._channel.receive(START_SECONDS):
+                self.id, self.head_address = loads(frames[0])
+                return
+        cause = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise OutOfOrder(f"The drill's {self.name} did not start: {cause or 'no answer'}")
 
     def processes(self) -> list[psutil.Process]:
         return psutil.Process(self._process.pid).children(recursive=True) if self.is_alive else []
@@ -74,8 +79,16 @@ class Node:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         self._channel.socket.close()
-        self._process.terminate()
+        if not self.id:
+            self._process.terminate()  # It is still starting, and does not watch its channel.
         self._process.wait()
+
+    def _launch(self) -> None:
+        module, prefix = f"{__package__}.node", self.place.prefix
+        with self._log.open("wb") as log:
+            self._process, self._channel = launch(
+                module, self._orders, self._environment, prefix=prefix, log=log
+            )
 
 
 class Cluster:

@@ -11,6 +11,7 @@ from orchestrator.store.reading import Store
 from orchestrator.suites.loaded import load
 from orchestrator.workers.channel import dumps
 from orchestrator.workers.crew import TappedPlacement
+from orchestrator.workers.reaping import die_with_parent
 from simulators.errors import InputError, OutOfOrder
 
 
@@ -25,6 +26,8 @@ def drive(orders: DriverOrders, tap: Tap) -> None:
 
 
 def main() -> None:
+    # Its cluster goes with the conductor, and Ray would wait a minute for it.
+    die_with_parent()
     interrupt_on_signals()
     orders, conductor = take_orders()
     with contextlib.suppress(KeyboardInterrupt):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -33,7 +34,9 @@ def main() -> None:
         while not channel.closed and raylet not in _reap():
             channel.receive(_TICK_SECONDS)
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         kill_descendants()
+        shutil.rmtree(orders.folder, ignore_errors=True)
     os._exit(0)
 
 

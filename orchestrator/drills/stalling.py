@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 
 import psutil
 
@@ -30,7 +31,7 @@ def stall_this_actor(seconds: float, share: float) -> None:
 
 def stall(pid: int, seconds: float, share: float) -> None:
     actor = psutil.Process(pid)
-    offspring = [child for child in actor.children(recursive=True) if not _is_staller(child)]
+    offspring = _offspring(actor)
     try:
         # Its keeper is stopped first, so no work is done between the answer and the freeze.
         _signal(offspring, signal.SIGSTOP)
@@ -38,6 +39,7 @@ def stall(pid: int, seconds: float, share: float) -> None:
         time.sleep(0.1)
         ends = time.monotonic() + seconds
         while time.monotonic() < ends and actor.is_running():
+            offspring |= _offspring(actor)
             _signal([actor, *offspring], signal.SIGSTOP)
             time.sleep(PERIOD_SECONDS * share)
             if share < 1:
@@ -47,13 +49,14 @@ def stall(pid: int, seconds: float, share: float) -> None:
         _signal([actor, *offspring], signal.SIGCONT)
 
 
-def _is_staller(process: psutil.Process) -> bool:
-    with contextlib.suppress(OSError):
-        return os.getsid(process.pid) == os.getsid(0)
-    return False
+def _offspring(actor: psutil.Process) -> set[psutil.Process]:
+    try:
+        return set(actor.children(recursive=True)) - {psutil.Process()}
+    except psutil.NoSuchProcess:
+        return set()
 
 
-def _signal(processes: list[psutil.Process], number: int) -> None:
+def _signal(processes: Iterable[psutil.Process], number: int) -> None:
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.send_signal(number)

@@ -64,6 +64,7 @@ def open_crew(loaded: LoadedSuite, options: Options, placement: Placement) -> It
             placement.wait,
             duplicate_stragglers=self_contained,
             elastic=placement.ray not in (None, "local"),
+            needs=", ".join(f"{need:g} {name}" for name, need in needs_of(suite).items()),
         )
         supervise = placement.supervise if isinstance(placement, TappedPlacement) else Supervisor
         supervisor = supervise(_open_backend(loaded, job, placement, stack), policy)

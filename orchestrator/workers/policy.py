@@ -21,6 +21,8 @@ class Policy:
     """Only for runs that touch nothing outside themselves."""
     elastic: bool = False
     """Whether workers beyond the capacity wait for room, where an autoscaler sees them."""
+    needs: str = "1 CPU"
+    """What one worker needs, in words."""
 
     def wanted_workers(self, capacity: int, demand: float) -> int:
         # Demand is an estimate, so the cluster is asked to double at most, and is then asked again.

@@ -69,7 +69,7 @@ def connection(address: str, local_resources: Mapping[str, float]) -> Iterator[A
             else:
                 ray.init(address=address, **quiet)
         except Exception as error:
-            raise InputError(f"Ray at {address} cannot be used: {_last_line(error)}") from None
+            raise InputError(f"Ray at {address} cannot be used: {_advice(error)}") from None
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)
         yield ray
@@ -271,6 +271,20 @@ def _as_options(resources: Mapping[str, float]) -> dict[str, Any]:
 
 def _this_node() -> str:
     return str(sys.modules["ray"].get_runtime_context().get_node_id())
+
+
+def _advice(error: BaseException) -> str:
+    if type(error).__name__ == "AuthenticationError":
+        return (
+            "the token is missing or wrong. Set RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH to the "
+            "cluster's, or RAY_AUTH_MODE=disabled if it has none."
+        )
+    if "node to connect to" in str(error.__cause__):
+        return (
+            "this machine is not one of its nodes. Use `ray job submit`, or join it with "
+            "`ray start --address ADDRESS --num-cpus 0`."
+        )
+    return _last_line(error)
 
 
 def _last_line(error: BaseException) -> str:

@@ -90,11 +90,14 @@ class Supervisor:
         self._manned_at = 0.0
         self._failed_starts = 0
         self._restart_at = 0.0
-        self._last_loss = "no node had room for one"
+        self._last_loss = f"no node had room for one ({policy.needs})"
 
     @property
     def ready_workers(self) -> int:
         return sum(worker.ready for worker in self._workers.values())
+
+    def workers_at_hand(self) -> int:
+        return self._policy.wanted_workers(self._backend.capacity(), 0)
 
     def wanted_workers(self) -> int:
         worth = self._paces[Purpose.JUDGE].seconds_for(self._items_left) / WORKER_SECONDS
@@ -173,7 +176,6 @@ class Supervisor:
                 self._hear(worker, message)
             elif isinstance(message, Ready):
                 worker.ready, self._failed_starts = True, 0
-                self.most_ready = max(self.most_ready, self.ready_workers)
             elif isinstance(message, Lost):
                 self._lose(slot, message.reason, refused=not isinstance(message, Vanished))
         self._watch()
@@ -189,11 +191,12 @@ class Supervisor:
                 if len(worker.batches) != depth or (depth and worker.slow):
                     continue
                 batch = self._next_batch(len(ready), spare=bool(depth))
-                if batch := batch or ({} if depth else self._straggler()):
-                    if not worker.batches:
-                        worker.slow, worker.progressed_at = False, self._clock
-                    worker.batches.append({n: len(task.items) for n, task in batch.items()})
-                    self._backend.send(slot, batch)
+                if not (batch := batch or ({} if depth else self._straggler())):
+                    return  # The other workers would get nothing either.
+                if not worker.batches:
+                    worker.slow, worker.progressed_at = False, self._clock
+                worker.batches.append({n: len(task.items) for n, task in batch.items()})
+                self._backend.send(slot, batch)
 
     def _draw(self) -> bool:
         if not self.may_draw():
@@ -289,7 +292,9 @@ class Supervisor:
             limit = self._policy.silence_seconds if worker.ready else START_SECONDS
             if self._clock - worker.heard_at > limit:
                 self._lose(slot, f"it said nothing for {limit:g}s")
-        if self.ready_workers or not self._tickets:
+        ready = self.ready_workers
+        self.most_ready = max(self.most_ready, ready)
+        if ready or not self._tickets:
             self._manned_at = self._clock
         elif self._failed_starts >= FAILED_STARTS * max(1, self.wanted_workers()):
             raise NoCapacity(f"no worker could start: {self._last_loss}")
@@ -300,7 +305,7 @@ class Supervisor:
     def _lose(self, slot: int, reason: str, *, refused: bool = False) -> None:
         worker = self._workers.pop(slot)
         self._backend.stop(slot)
-        if worker.ready or refused:
+        if worker.placed:
             self._last_loss = reason
         if not worker.ready:
             # One that waited in vain for room, or whose node left, has not failed.
