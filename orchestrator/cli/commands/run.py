@@ -6,7 +6,8 @@ import typer
 from typer import Option
 
 from orchestrator.cli import flags
-from orchestrator.cli.output import claim_stdout, require_writable
+from orchestrator.cli.output import claim_stdout, print_json, require_writable
+from simulators.errors import InputError
 
 
 def register(app: typer.Typer) -> None:
@@ -59,6 +60,9 @@ def run(
     resume: Annotated[
         bool, Option("--resume", help="Continue the suite's last unfinished campaign.")
     ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Estimate checks, runs and worker-hours; store nothing.")
+    ] = False,
     junit: flags.Junit = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -91,6 +95,18 @@ def run(
     options = Options(**given)
     placement = flags.placement_from(workers, ray, wait, retries=retries, echo=echo)
     source = flags.source_from(suite, settings)
+    if dry_run:
+        from orchestrator.campaign.estimating import estimate
+        from orchestrator.reports.estimate import estimate_json, estimate_text
+
+        if resume:
+            raise InputError("--dry-run estimates a new campaign: leave --resume out.")
+        found = estimate(load(source), options, placement, store)
+        if as_json:
+            print_json(estimate_json(found), stdout)
+        else:
+            print(estimate_text(found), file=stdout, flush=True)
+        return
     if junit is not None:
         require_writable(junit)
     loaded = None if resume else load(source)

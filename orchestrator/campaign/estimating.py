@@ -1,0 +1,199 @@
+"""What a campaign would need, from the plans of a sample of its cases and a short trial."""
+
+import contextlib
+import itertools
+import math
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from orchestrator.campaign.books import Books
+from orchestrator.campaign.choosing import select_pairs
+from orchestrator.campaign.work import Work
+from orchestrator.options import Options, Placement
+from orchestrator.planning.groups import draw_groups
+from orchestrator.planning.keywords import matching_tests
+from orchestrator.planning.pairs import GroupPlan
+from orchestrator.planning.prices import Indexes, PriceList
+from orchestrator.planning.saved_cases import saved_groups
+from orchestrator.quantities import parse_budget
+from orchestrator.store.database import FILE_NAME
+from orchestrator.store.reading import Store
+from orchestrator.store.writing import begin_campaign
+from orchestrator.suites.loaded import LoadedSuite
+from orchestrator.workers.crew import open_crew
+
+SAMPLE_CASES, SAMPLE_SECONDS = 1000, 2.0
+TRIAL_SECONDS = 1.0
+"""No larger wave of the trial is begun after this long."""
+TRIAL_LIMIT = 20.0
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """What a budget would buy."""
+
+    budget: str
+    share: float
+    checks: int
+    runs: int
+    workers_for_all: int | None
+    """How many workers would fit the whole campaign into a wall-clock budget."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    suite: str
+    cases: int
+    checks: int
+    planned_cases: int
+    runs: int
+    workers: int
+    worker_seconds: float | None
+    trial_runs: int
+    timed_by: int | None
+    """The earlier campaign that gave the time of a run, if no trial did."""
+    purchase: Purchase | None
+
+
+@dataclass(frozen=True)
+class _Rates:
+    runs_per_planned: float = 1.0
+    """Plans cannot see the runs that a relation asks for after it has read an output."""
+    seconds_per_cost: float | None = None
+
+
+class _TrialTooLong(Exception):
+    pass
+
+
+def estimate(loaded: LoadedSuite, options: Options, placement: Placement, store: Path) -> Estimate:
+    """Stores nothing, and executes no run that could touch the live world."""
+    saved = saved_groups(loaded)
+    options = options.settled(loaded.suite).with_saved(len(saved))
+    cases, tests = options.cases or 0, matching_tests(loaded.suite, options.keyword)
+    groups = draw_groups(loaded.suite, cases, options.seed, saved)
+    with (
+        tempfile.TemporaryDirectory(prefix="simorph-") as scratch,
+        Store(Path(scratch), create=True) as opened,
+        contextlib.closing(begin_campaign(opened, loaded, options, tests)) as writer,
+        open_crew(loaded, options, placement) as supervisor,
+    ):
+        books = Books(writer, loaded, options, groups)
+        work = Work(loaded.suite, options, tuple(tests), books, supervisor, {})
+        prices = _plan_sample(work)
+        harmless = options.mode in ("offline", "synthetic")
+        rates = _try_out(work, prices) if harmless and len(prices) else _Rates()
+        workers = supervisor.workers_at_hand()
+
+    scale = cases / len(prices.groups)
+    runs_scale = scale * rates.runs_per_planned
+    runs = round(prices.run_count(np.arange(len(prices))) * runs_scale) if len(prices) else 0
+    seconds = timed_by = None
+    if rates.seconds_per_cost is not None:
+        seconds = rates.seconds_per_cost * prices.problem().total_cost * scale
+    elif earlier := _earlier_pace(store, loaded.suite.name, options):
+        timed_by, seconds = earlier[0], earlier[1] * runs
+
+    purchase = None
+    if options.budget and len(prices) and (terms := _terms(options.budget, seconds, workers)):
+        share, workers_for_all = terms
+        chosen = _choose(work, prices, share)
+        free = sum(map(len, prices.free.values()))
+        checks = round((free + sum(len(prices.tests[pair]) for pair in chosen)) * scale)
+        bought_runs = round(prices.run_count(chosen) * runs_scale)
+        # The sample cannot buy less than one pair, and the whole campaign can.
+        excess = max(1.0, prices.problem(chosen).total_cost / prices.problem().total_cost / share)
+        bought = (math.ceil(count / excess) for count in (checks, bought_runs))
+        purchase = Purchase(options.budget, share, next(bought), next(bought), workers_for_all)
+    return Estimate(
+        suite=loaded.suite.name,
+        cases=cases,
+        checks=cases * len(tests),
+        planned_cases=len(prices.groups),
+        runs=runs,
+        workers=workers,
+        worker_seconds=seconds,
+        trial_runs=supervisor.runs,
+        timed_by=timed_by,
+        purchase=purchase,
+    )
+
+
+def _plan_sample(work: Work) -> PriceList:
+    plans: dict[int, GroupPlan] = {}
+    work.plan([0], plans.__setitem__)
+    ends = time.monotonic() + SAMPLE_SECONDS
+    further = range(1, min(work.ledger.cases, SAMPLE_CASES))
+    work.plan(itertools.takewhile(lambda _: time.monotonic() < ends, further), plans.__setitem__)
+    prices = PriceList(work.suite)
+    for position in sorted(plans):
+        prices.add(position, plans[position])
+    return prices
+
+
+def _try_out(work: Work, prices: PriceList) -> _Rates:
+    """Judges whole groups in doubling waves. The first pays for imports: it counts only alone."""
+    supervisor, began = work.supervisor, time.monotonic()
+
+    def stop_in_time() -> None:
+        if time.monotonic() - began > TRIAL_LIMIT:
+            raise _TrialTooLong
+
+    work.survey()
+    supervisor.on_tick = stop_in_time
+    rates, done, size = _Rates(), 0, max(1, supervisor.ready_workers)
+    cold_groups, cold_seconds = 0, supervisor.busy_seconds
+    while done < len(prices.groups) and (not done or time.monotonic() - began < TRIAL_SECONDS):
+        wave = prices.groups[done : done + size]
+        try:
+            work.judge((position, work.tests) for position in wave)
+        except _TrialTooLong:
+            if not done and supervisor.runs:
+                runs_per_cost = (
+                    prices.run_count(np.arange(len(prices))) / prices.problem().total_cost
+                )
+                per_run = (supervisor.busy_seconds - cold_seconds) / supervisor.runs
+                return _Rates(1.0, per_run * runs_per_cost)
+            break
+        is_first, done, size = not done, done + len(wave), 2 * size
+        judged = np.flatnonzero(prices.pairs_of(prices.groups[:done]))
+        timed = np.flatnonzero(prices.pairs_of(prices.groups[cold_groups:done]))
+        if len(timed) and supervisor.runs:
+            pace = (supervisor.busy_seconds - cold_seconds) / prices.problem(timed).total_cost
+            rates = _Rates(supervisor.runs / max(1, prices.run_count(judged)), pace)
+        if is_first:
+            cold_groups, cold_seconds = done, supervisor.busy_seconds
+    # Runs that broke say nothing of how long sound ones take.
+    return _Rates() if work.ledger.counts["broken"] * 2 > work.ledger.judged else rates
+
+
+def _earlier_pace(folder: Path, suite: str, options: Options) -> tuple[int, float] | None:
+    """The suite's latest campaign in this mode, and its seconds for each run."""
+    if not (folder / FILE_NAME).is_file():
+        return None
+    with Store(folder) as store:
+        for campaign in store.campaigns(suite):
+            if campaign.runs and campaign.options.mode == options.mode:
+                return campaign.id, campaign.busy_seconds / campaign.runs
+    return None
+
+
+def _terms(text: str, seconds: float | None, workers: int) -> tuple[float, int | None] | None:
+    """The share of the cost that a budget pays for, and the workers that would make it all."""
+    budget = parse_budget(text)
+    if budget.share:
+        return budget.share, None
+    if not (seconds and budget.seconds):
+        return None
+    return min(1.0, budget.seconds * workers / seconds), math.ceil(seconds / budget.seconds)
+
+
+def _choose(work: Work, prices: PriceList, share: float) -> Indexes:
+    if share == 1:
+        return np.arange(len(prices))
+    problem = prices.problem()
+    return select_pairs(work, problem, share * problem.total_cost, 0.0, "default")
