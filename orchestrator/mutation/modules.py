@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,11 +48,11 @@ def candidate_modules(loaded: LoadedSuite, names: Sequence[str]) -> list[Module]
         for name in _BUILT_IN.get(loaded.source.target, []):
             files |= dict.fromkeys(_files_of(name, loaded))
         own = (Path(file).resolve() for file in loaded.fingerprint.files if file.endswith(".py"))
-        files |= dict.fromkeys(file for file in own if _is_readable(file))
+        files |= dict.fromkeys(file for file in own if _is_readable(file, loaded))
     names_of = {file: _module_name(file) for file in files}
     unique = len(set(names_of.values())) == len(files)
     return [
-        _read(file, names_of[file] if unique else os.path.relpath(file), asked_as)
+        _read(file, names_of[file] if unique else os.path.relpath(file), asked_as, loaded)
         for file, asked_as in files.items()
     ]
 
@@ -95,16 +96,16 @@ def _module_name(file: Path) -> str:
     return ".".join(parts)
 
 
-def _is_readable(file: Path) -> bool:
+def _is_readable(file: Path, loaded: LoadedSuite) -> bool:
     """An import statement may name a file that is never executed, and that Python cannot read."""
     try:
-        _read(file, file.stem, None)
+        _read(file, file.stem, None, loaded)
     except InputError:
         return False
     return True
 
 
-def _read(file: Path, name: str, asked_as: str | None) -> Module:
+def _read(file: Path, name: str, asked_as: str | None, loaded: LoadedSuite) -> Module:
     try:
         if file.stat().st_size > LARGEST_MODULE:
             raise InputError(f"{file} is above {LARGEST_MODULE >> 20} MiB, too large to mutate.")
@@ -115,9 +116,16 @@ def _read(file: Path, name: str, asked_as: str | None) -> Module:
         raise InputError(f"{file}{line}: {error.msg}") from None
     except (OSError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"{file} cannot be read as Python: {error}") from None
-    ending = str(file)
-    if is_installed(file):
-        # Another node has it in an environment of its own.
-        depth = name.count(".") + 1 + (file.stem == "__init__")
-        ending = os.sep + os.path.join(*file.parts[-depth:])
-    return Module(name, file, source, count, Locator(ending, checksum_of(source)), asked_as)
+    locator = Locator(_endings(file, loaded), checksum_of(source))
+    return Module(name, file, source, count, locator, asked_as)
+
+
+def _endings(file: Path, loaded: LoadedSuite) -> tuple[str, ...]:
+    """A node has installed code in an environment of its own, and the user's in a mirror."""
+    if installed := re.search(r"-packages/(?!.*-packages/).*", str(file)):
+        return (installed[0],)
+    if is_installed(file) and file.is_relative_to(OUR_ROOT):
+        return (f"/{file.relative_to(OUR_ROOT)}",)
+    # In a mirror, a link has become a file.
+    links = (name for name in loaded.fingerprint.files if Path(name).resolve() == file)
+    return tuple(dict.fromkeys([str(file), *links]))

@@ -16,11 +16,13 @@ from orchestrator.mutation.survey import Needs, SeenGroup, Survey
 from orchestrator.mutation.trial import Limits, Stage
 from orchestrator.planning.groups import Group
 from orchestrator.suites.loaded import LoadedSuite
+from orchestrator.suites.source import is_installed
 from relations.runs import RunResult
 from simulators.errors import InputError
 
 SLOWDOWN = 10
 """A mutant's run may take this many times as long as the original's slowest, plus some slack."""
+IMPORT_SLOWDOWN = 3
 CPU_SLACK_SECONDS, WALL_SLACK_SECONDS, LOAD_SLACK_SECONDS = 0.1, 2.0, 5.0
 MEMORY_FACTOR, MEMORY_SLACK = 2, 2**29
 KEPT_OUTPUTS_SIZE = 2**28
@@ -71,9 +73,10 @@ class Original:
         imported = [module for module in modules if module.locator in self._imported]
         for module in modules:
             if module.asked_as and module.asked_as not in {each.asked_as for each in imported}:
+                shared = " (unless through Simorph's own copy)" if is_installed(module.path) else ""
                 raise InputError(
-                    f"--module {module.asked_as!r}: the system never imports it, so its mutants "
-                    "would change nothing."
+                    f"--module {module.asked_as!r}: the system never imports it{shared}, "
+                    "so its mutants would change nothing."
                 )
         chosen = [module for module in imported if module.asked_as or self._reached_in(module)]
         if not chosen:
@@ -93,9 +96,10 @@ class Original:
 
     def limits(self, timeout: float | None, memory: int | None) -> Limits:
         needs, suite_limit = self._needs, self._loaded.suite.timeout or math.inf
+        cpu_seconds = SLOWDOWN * needs.run_cpu_seconds + IMPORT_SLOWDOWN * needs.import_cpu_seconds
         return Limits(
             timeout or min(SLOWDOWN * needs.run_seconds + WALL_SLACK_SECONDS, suite_limit),
-            timeout or SLOWDOWN * needs.run_cpu_seconds + CPU_SLACK_SECONDS,
+            timeout or cpu_seconds + CPU_SLACK_SECONDS,
             SLOWDOWN * needs.load_seconds + LOAD_SLACK_SECONDS,
             memory or int(MEMORY_FACTOR * needs.memory + MEMORY_SLACK),
         )

@@ -19,8 +19,8 @@ Compiler = Callable[[str, str], CodeType]
 class Locator(NamedTuple):
     """Recognises a file on any node, though it may lie in a mirror or another environment."""
 
-    ending: str
-    """Of its real path."""
+    endings: tuple[str, ...]
+    """Its real path has one of these."""
     checksum: str
 
 
@@ -34,7 +34,7 @@ def serve(compilers: Mapping[Locator, Compiler]) -> None:
 
     def locate(path: Any) -> Locator | None:
         real = os.path.realpath(path) if isinstance(path, str | os.PathLike) else ""
-        return next((locator for locator in compilers if real.endswith(locator.ending)), None)
+        return next((locator for locator in compilers if real.endswith(locator.endings)), None)
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
         if locate(loader.path) is None:

@@ -44,6 +44,8 @@ class Needs(NamedTuple):
 
     run_seconds: float = 0.0
     run_cpu_seconds: float = 0.0
+    import_cpu_seconds: float = 0.0
+    """Of a run that imported something, which it does only once."""
     load_seconds: float = 0.0
     memory: float = 0.0
 
@@ -81,14 +83,18 @@ class _Counting(OneAtATime):
         super().__init__(tools.suite, tools)
         self.counts: dict[bytes, Counts] = {}
         self.outside_runs = 0
-        self.most_cpu_seconds = 0.0
+        self.run_cpu_seconds = self.import_cpu_seconds = 0.0
         self._probes = probes
 
     def execute(self, request: Request, tape: Tape) -> RunResult:
         self.settle()
-        started = time.process_time()
+        started, modules = time.process_time(), len(sys.modules)
         result = super().execute(request, tape)
-        self.most_cpu_seconds = max(self.most_cpu_seconds, time.process_time() - started)
+        seconds = time.process_time() - started
+        if len(sys.modules) > modules:
+            self.import_cpu_seconds = max(self.import_cpu_seconds, seconds)
+        else:
+            self.run_cpu_seconds = max(self.run_cpu_seconds, seconds)
         self.counts[request.key] = self._probes.take()
         return result
 
@@ -146,7 +152,8 @@ class Survey:
         checks = {n: _seen_check(first.judgements[n], second.judgements[n]) for n in tests}
         needs = Needs(
             max((first.bench.results[key].seconds for key in runs), default=0.0),
-            first.executor.most_cpu_seconds,
+            max(first.executor.run_cpu_seconds, second.executor.run_cpu_seconds),
+            first.executor.import_cpu_seconds,
             self._load_seconds,
             _peak_memory(),
         )

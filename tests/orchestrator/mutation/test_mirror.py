@@ -10,7 +10,7 @@ from tests.running import write
 _IMPORT_PATCHED = """
 import sys
 from orchestrator.mutation.patching import Locator, serve
-serve({Locator(*sys.argv[1:3]): lambda source, path: compile("X = 'mutant'", path, "exec")})
+serve({Locator((sys.argv[1],), sys.argv[2]): lambda source, path: compile("X = 'mutant'", path, "exec")})
 import importlib.util
 for file in sys.argv[3:]:
     spec = importlib.util.spec_from_file_location("m", file)
@@ -34,6 +34,7 @@ def test_a_module_is_recognised_in_a_mirror_but_not_in_a_twin_or_once_changed(
         write(tmp_path / "old/twin.py", "X = 'original'"),
         write(file, "X = 'edited'"),
     ]
-    command = [sys.executable, "-c", _IMPORT_PATCHED, *module.locator, *copies]
+    endings, checksum = module.locator
+    command = [sys.executable, "-c", _IMPORT_PATCHED, *endings, checksum, *copies]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert lines == ["mutant", "original", "has changed since the analysis began"]
