@@ -1,6 +1,7 @@
 """Saved cases: failures that every campaign of their suite runs again."""
 
 import json
+import logging
 import os
 import re
 import sys
@@ -65,8 +66,11 @@ def save_case(
 
 
 def _cases(loaded: LoadedSuite, file: Path, module: str) -> Iterator[tuple[bytes, int]]:
-    suite = loaded.suite
-    for number, entry in enumerate(_entries(file), 1):
+    suite, entries = loaded.suite, _entries(file)
+    if entries and all(entry["suite"] != suite.name for entry in entries):
+        # Or renaming a suite would drop its saved cases unseen.
+        logging.getLogger("simorph").warning("note: %s has no case of suite %r", file, suite.name)
+    for number, entry in enumerate(entries, 1):
         if entry["suite"] != suite.name:
             continue
         with user_errors(f"{file}: case {number} cannot be used"):
@@ -98,7 +102,9 @@ def _entries(file: Path) -> list[dict[str, Any]]:
         if not (isinstance(entry, dict) and entry.keys() >= {"suite", "seed", "case"}):
             raise InputError(f'{file}: case {number} needs "suite", "seed" and "case".')
         if type(entry["seed"]) is not int or not 0 <= entry["seed"] < 2**32:
-            raise InputError(f"{file}: the seed of case {number} must be from 0 to 2**32 - 1.")
+            raise InputError(
+                f"{file}: the seed of case {number} must be a whole number below 2**32."
+            )
     return entries
 
 

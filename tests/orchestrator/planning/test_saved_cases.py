@@ -116,6 +116,12 @@ def test_a_saved_case_that_is_also_drawn_makes_two_groups(loaded):
     assert second.id != drawn.id
 
 
+def test_cases_saved_under_another_name_are_pointed_out(loaded, caplog):
+    save(loaded, 3, suite="before")
+    assert saved_groups(loaded) == []
+    assert "has no case of suite 'loads'" in caplog.text
+
+
 def test_the_file_moves_with_its_suite_and_holds_several_suites(loaded):
     save(loaded, 3)
     save(loaded, 4, suite="other")

@@ -37,7 +37,9 @@ def test_plain():
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p simorph")
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests" / "test_sums.py").write_text(MODULE)
     (tmp_path / "pytest.ini").write_text("[pytest]\nsimorph_cases = 10\nsimorph_workers = 1\n")
@@ -45,7 +47,7 @@ def project(tmp_path):
 
 
 def run_pytest(folder, *arguments):
-    return python(folder, "-m", "pytest", "-v", "-p", "no:hypothesispytest", *arguments)
+    return python(folder, "-m", "pytest", "-v", *arguments)
 
 
 def outcomes(done):
@@ -86,7 +88,7 @@ def test_only_selected_relations_run_and_within_the_budget(project):
 
 
 def test_under_xdist_no_relation_is_judged_twice(project):
-    done = run_pytest(project, "-n", 2, "-k", "grows and not never", "--import-mode=importlib")
+    done = run_pytest(project, "-pxdist", "-n2", "-k", "grows[", "--import-mode=importlib")
     assert "1 failed, 1 passed" in done.stdout
     assert sorted(sorted(names) for _, names in campaigns(project)) == [["grows[-1]"], ["grows[1]"]]
 

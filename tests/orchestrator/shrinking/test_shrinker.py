@@ -94,7 +94,7 @@ def test_a_failure_that_is_gone_is_refused(store):
 
 def test_a_faulty_dispatchers_failure_shrinks_to_five_passengers_or_fewer(store):
     suite = ROOT / "examples" / "faulty_dispatcher.py"
-    api.campaign(suite, Options(keyword="mirror"), Placement(1), store=store.folder)
+    api.campaign(suite, Options(40, keyword="mirror"), Placement(1), store=store.folder)
     failures = store.troubles(1, 100)
     check = max(failures, key=lambda check: len(decode(check.group.case)["passengers"]))
     found = Shrinker(store, check, math.inf).shrink(Placement(1))

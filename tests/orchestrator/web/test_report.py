@@ -107,7 +107,7 @@ def test_without_the_suites_chart_the_outputs_are_drawn(folder, chart, note):
 
 def test_the_command_writes_an_elevator_failures_floors_against_time(tmp_path):
     suite = Path(__file__).parents[3] / "examples" / "faulty_dispatcher.py"
-    api.campaign(suite, Options(keyword="mirror"), Placement(1), store=tmp_path / ".simorph")
+    api.campaign(suite, Options(40, keyword="mirror"), Placement(1), store=tmp_path / ".simorph")
     assert answer(tmp_path, "report", "out/all.html")["file"] == "out/all.html"
     page = Page((tmp_path / "out/all.html").read_text())
     assert all(word in page.text for word in ("floor", "time (s)", "car A", "follow-up 1"))
