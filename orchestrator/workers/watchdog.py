@@ -21,7 +21,7 @@ from orchestrator.workers.messages import Job
 from orchestrator.workers.reaping import ENDING_SIGNALS, die_with_parent, kill_descendants
 from orchestrator.workers.status import Activity, Phase, Status
 
-RELATION_SECONDS = 10.0
+RELATION_SECONDS = 5.0
 """A relation's own code gets at least this long, since it may have libraries to import."""
 TICK_SECONDS = 0.1
 _TAIL_BYTES = 2**14
