@@ -1,0 +1,1 @@
+"""Telling people when a suite changes its state."""

@@ -1,0 +1,29 @@
+"""Tests that still run, but raise no alert until a set time."""
+
+import sqlite3
+from typing import NamedTuple
+
+LONGEST_SECONDS = 90 * 86400
+
+
+class Quarantine(NamedTuple):
+    suite: str
+    test: str
+    until: float
+    reason: str
+
+
+class Quarantines:
+    def __init__(self, state: sqlite3.Connection) -> None:
+        self._state = state
+
+    def add(self, quarantine: Quarantine) -> None:
+        self._state.execute("INSERT OR REPLACE INTO quarantines VALUES (?, ?, ?, ?)", quarantine)
+
+    def lift(self, suite: str, test: str) -> bool:
+        query = "DELETE FROM quarantines WHERE suite = ? AND test = ?"
+        return self._state.execute(query, (suite, test)).rowcount > 0
+
+    def in_force(self, now: float, suite: str | None = None) -> list[Quarantine]:
+        query = "SELECT * FROM quarantines WHERE until > ?1 AND (?2 IS NULL OR suite = ?2)"
+        return [Quarantine(*row) for row in self._state.execute(query, (now, suite))]

@@ -1,0 +1,59 @@
+"""How each test of a scheduled suite stands, over its campaigns."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+WHOLE_SUITE = ""
+"""In place of a test's name: whether the suite's campaigns run at all."""
+
+
+class Witness(NamedTuple):
+    campaign: int
+    check: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    verdict: str = "passing"
+    """passing, failing or flaky: what the last campaigns that could judge it have found."""
+    state: str = "passing"
+    """The verdict, or broken once that has lasted."""
+    told: str = "passing"
+    """The state that the last alert gave."""
+    since: float = 0.0
+    witness: Witness | None = None
+    """The latest check that shows an open failure. Retention keeps its campaign."""
+    message: str = ""
+    clean: int = 0
+    """Campaigns in a row that passed it, while its failure is open."""
+    broken: int = 0
+    """Campaigns in a row in which it was broken."""
+    breakage: str = ""
+    judged: bool = False
+    """Whether any campaign has reached it."""
+    unjudged: int = 0
+    """Campaigns in a row whose budget did not reach it."""
+
+
+class Standings:
+    def __init__(self, state: sqlite3.Connection) -> None:
+        self._state = state
+
+    def of(self, suite: str) -> dict[str, Standing]:
+        rows = self._state.execute("SELECT test, standing FROM standings WHERE suite = ?", (suite,))
+        return {test: _standing(text) for test, text in rows}
+
+    def replace(self, suite: str, standings: Mapping[str, Standing]) -> None:
+        self._state.execute("DELETE FROM standings WHERE suite = ?", (suite,))
+        self._state.executemany(
+            "INSERT INTO standings VALUES (?, ?, ?)",
+            [(suite, test, json.dumps(asdict(standing))) for test, standing in standings.items()],
+        )
+
+
+def _standing(text: str) -> Standing:
+    fields = json.loads(text)
+    return Standing(**fields | {"witness": fields["witness"] and Witness(*fields["witness"])})

@@ -1,0 +1,95 @@
+"""`simorph serve`."""
+
+import os
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from simulators.errors import InputError
+
+if TYPE_CHECKING:
+    from orchestrator.scheduler.config import Config
+
+DEFAULT_CONFIG = Path("simorph.toml")
+SHOWN_SLOTS = 3
+
+ConfigFile = Annotated[
+    Path | None, Option("--config", "-c", metavar="FILE", help="Default: simorph.toml.")
+]
+StoreFolder = Annotated[
+    Path | None, Option("--store", metavar="DIR", help="Default: the configuration's, or .simorph.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    file: ConfigFile = None,
+    store: StoreFolder = None,
+    host: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Default: 127.0.0.1. Others need a token.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(metavar="N", min=0, max=65535, help="Default: 8750. 0 takes a free one.")
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Check the configuration, print the next slots, and end.")
+    ] = False,
+) -> None:
+    """Run suites on a schedule, send alerts, and show the dashboard."""
+    import logging
+
+    from orchestrator.dashboard.access import access_for
+    from orchestrator.scheduler.secrets import take_secrets
+
+    config, store = configuration(file, store)
+    file = file or DEFAULT_CONFIG
+    given = {key: value for key, value in (("host", host), ("port", port)) if value is not None}
+    config = config.model_copy(update={"dashboard": config.dashboard.model_copy(update=given)})
+    secrets = take_secrets(config, file, os.environ)
+    access = access_for(config.dashboard, secrets.token)
+    if check:
+        _print_slots(config, file)
+        return
+
+    from orchestrator.scheduler import server
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("simorph.serve").setLevel(logging.INFO)
+    server.serve(config, secrets, access, file.absolute().parent, store)
+
+
+def configuration(file: Path | None, store: Path | None) -> tuple["Config", Path]:
+    """With the store's folder. A store can be shown without a configuration."""
+    from orchestrator.scheduler.config import Config
+    from orchestrator.scheduler.config_file import read_config
+    from orchestrator.store.database import DEFAULT_STORE, FILE_NAME
+
+    if file is None and not DEFAULT_CONFIG.exists():
+        store = store or DEFAULT_STORE
+        if not (store / FILE_NAME).is_file():
+            raise InputError(
+                f"There is no {DEFAULT_CONFIG} here, and no store in {store} to show. To run a "
+                f'suite every hour, write one:\n\n  [suites.elevator]\n  every = "1h"\n'
+            )
+        return Config(), store
+    file = file or DEFAULT_CONFIG
+    config = read_config(file)
+    return config, store or file.parent / Path(config.store).expanduser()
+
+
+def _print_slots(config: "Config", file: Path) -> None:
+    print(f"{file} is sound." if config.suites else "No suite is scheduled.")
+    for name in config.suites:
+        timetable = config.timetable(name)
+        slot = timetable.first(time.time())
+        print(f"\n{name}: {timetable.text}")
+        for _ in range(SHOWN_SLOTS):
+            print(f"  {datetime.fromtimestamp(slot, config.zone):%a %Y-%m-%d %H:%M:%S %Z}")
+            slot = timetable.after(slot)

@@ -1,0 +1,1 @@
+"""The pages, JSON API and metrics of `simorph serve`. Nothing here writes to a store."""

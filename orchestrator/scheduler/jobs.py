@@ -1,0 +1,139 @@
+"""Jobs. A job is the stored promise to run one campaign for one slot."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from orchestrator.store.reading import Store
+from orchestrator.store.records import CampaignRecord
+
+SEED_BITS = 40
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a job's process adds to its stored campaign."""
+
+    error: str | None = None
+    """Why there is no finished campaign."""
+    outdated: bool = False
+    """The campaign was cut off, and the code has changed since."""
+    tests: Sequence[str] | None = None
+    """The names of the suite's tests, if it could be loaded."""
+    still_failing: Mapping[str, str] = field(default_factory=dict)
+    """Tests that passed, though their last failing check fails again on replay. Each with how that
+    check judges: "exact", or "sampled" if it may be a false alarm of statistics."""
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    suite: str
+    slot: float
+    missed: int
+    seed: int
+    status: str
+    campaign: int | None
+    report: Report | None
+    closed: float | None
+
+    @property
+    def is_irregular(self) -> bool:
+        """Whether there is more to say than that its slot got its campaign."""
+        troubled = self.report is not None and (self.report.error or self.report.outdated)
+        return bool(troubled or self.missed or self.status == "skipped")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where a suite stands in its timetable."""
+
+    timetable: str
+    due: float
+    planned: float
+
+
+class Jobs:
+    def __init__(self, state: sqlite3.Connection) -> None:
+        self._state = state
+
+    def plan(self, suite: str) -> Plan | None:
+        query = "SELECT timetable, due, planned FROM suites WHERE suite = ?"
+        row = self._state.execute(query, (suite,)).fetchone()
+        return Plan(*row) if row else None
+
+    def set_plan(self, suite: str, plan: Plan) -> None:
+        self._state.execute(
+            "INSERT INTO suites (suite, timetable, due, planned) VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT DO UPDATE SET timetable = ?2, due = ?3, planned = ?4",
+            (suite, plan.timetable, plan.due, plan.planned),
+        )
+
+    def waiting(self, suite: str) -> list[str]:
+        rows = self._state.execute("SELECT waiting FROM suites WHERE suite = ?", (suite,))
+        return [name for (names,) in rows for name in json.loads(names)]
+
+    def set_waiting(self, suite: str, tests: Sequence[str]) -> None:
+        query = "UPDATE suites SET waiting = ? WHERE suite = ?"
+        self._state.execute(query, (json.dumps(list(tests)), suite))
+
+    def add(self, suite: str, slot: float, missed: int, *, skipped: bool = False) -> None:
+        self._state.execute(
+            "INSERT INTO jobs (suite, slot, missed, seed, status) VALUES (?, ?, ?, ?, ?)",
+            (suite, slot, missed, secrets.randbits(SEED_BITS), "skipped" if skipped else "open"),
+        )
+
+    def set_campaign(self, job: int, campaign: int | None) -> None:
+        self._state.execute("UPDATE jobs SET campaign = ? WHERE id = ?", (campaign, job))
+
+    def set_report(self, job: int, report: Report) -> None:
+        query = "UPDATE jobs SET report = ? WHERE id = ?"
+        self._state.execute(query, (json.dumps(asdict(report)), job))
+
+    def close(self, job: int, now: float) -> None:
+        self._state.execute(
+            "UPDATE jobs SET status = 'closed', closed = ? WHERE id = ?", (now, job)
+        )
+
+    def delete(self, job: int) -> None:
+        self._state.execute("DELETE FROM jobs WHERE id = ?", (job,))
+
+    def get(self, job: int) -> Job:
+        return self._select("WHERE id = ?", job)[0]
+
+    def open(self) -> list[Job]:
+        """The longest overdue first."""
+        jobs = self._select("INDEXED BY one_open_job WHERE status = 'open'")
+        return sorted(jobs, key=lambda job: job.slot)
+
+    def latest(self, suite: str, count: int) -> list[Job]:
+        return self._select("WHERE suite = ? ORDER BY id DESC LIMIT ?", suite, count)
+
+    def of_campaign(self, campaign: int) -> Job | None:
+        return next(iter(self._select("WHERE campaign = ?", campaign)), None)
+
+    def ended_before(self, moment: float) -> list[Job]:
+        return self._select("WHERE status != 'open' AND coalesce(closed, slot) < ?", moment)
+
+    def _select(self, condition: str, *arguments: Any) -> list[Job]:
+        rows = self._state.execute(f"SELECT * FROM jobs {condition}", arguments).fetchall()
+        return [_job(*row) for row in rows]
+
+
+def campaign_of(store: Store, job: Job) -> CampaignRecord | None:
+    """Found by its seed, which was stored before the campaign could begin. So it is found even if
+    its process was killed before it could say which number it got."""
+    row = store.connection.execute(
+        "SELECT id FROM campaigns WHERE id >= ? AND json_extract(options, '$.seed') = ? "
+        "ORDER BY id LIMIT 1",
+        (job.campaign or 0, job.seed),
+    ).fetchone()
+    return store.campaign(row[0]) if row else None
+
+
+def _job(*row: Any) -> Job:
+    fields: list[Any] = [*row[:7], Report(**json.loads(row[7])) if row[7] else None, row[8]]
+    return Job(*fields)
