@@ -13,7 +13,6 @@ import pytest
 
 from orchestrator.campaign.course import run_campaign
 from orchestrator.options import Options, Placement
-from orchestrator.pytest_plugin import OPTIONS
 from orchestrator.quantities import counted, parse_budget, parse_duration
 from orchestrator.reports.terminal import counts_text, make_console, print_check
 from orchestrator.reports.text import printable
@@ -22,6 +21,7 @@ from orchestrator.store.reading import Store
 from orchestrator.store.records import CampaignRecord, Check, Tally
 from orchestrator.suites.loaded import load
 from orchestrator.suites.source import parse_source
+from pytest_simorph import OPTIONS
 from simulators.errors import InputError, OutOfOrder
 
 SHOWN_CHECKS = 3

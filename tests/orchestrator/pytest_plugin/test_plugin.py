@@ -105,7 +105,8 @@ def test_other_projects_import_nothing_but_the_plugin(tmp_path):
         "def test_modules():\n"
         "    heavy = ('orchestrator', 'relations', 'simulators', 'simorph', 'numpy', 'msgpack')\n"
         "    loaded = [name for name in sys.modules if name.startswith(heavy)]\n"
-        "    assert sorted(loaded) == ['orchestrator', 'orchestrator.pytest_plugin']\n"
+        "    assert not loaded and 'pytest_simorph' in sys.modules\n"
     )
+    (tmp_path / "orchestrator.py").write_text("raise ImportError('the project has its own')")
     done = run_pytest(tmp_path)
     assert done.returncode == 0, done.stdout

@@ -1,0 +1,43 @@
+"""The pytest plugin. Every pytest run loads this file, so it imports nothing else of Simorph
+until a test module turns out to hold a Suite. It stands outside our packages, since another project
+may have its own `orchestrator`."""
+
+import sys
+
+import pytest
+
+OPTIONS = {
+    "budget": ("30s|10%", "wall-clock time for each suite, or a share of its cost"),
+    "cases": ("N", "how many source cases"),
+    "seed": ("N", "the seed of all randomness (default: 0)"),
+    "workers": ("N", "how many workers (default: one for each core)"),
+    "ray": ("local|ADDRESS", "run on Ray"),
+    "timeout": ("TIME", "the limit for one run"),
+    "repeats": ("N", "judge each check N times, to find flaky ones"),
+    "mode": ("MODE", "offline, synthetic, online, capture or replay"),
+    "store": ("DIR", "where campaigns are kept (default: .simorph)"),
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("simorph", "metamorphic suites (simorph)")
+    for name, (metavar, description) in OPTIONS.items():
+        group.addoption(f"--simorph-{name}", metavar=metavar, help=description)
+        parser.addini(f"simorph_{name}", f"the default of --simorph-{name}")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "simorph: a relation of a Simorph suite")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(
+    collector: pytest.Collector, name: str, obj: object
+) -> pytest.Collector | None:
+    # By type and not isinstance, which would wake lazy proxies in other people's modules.
+    suite_class = getattr(sys.modules.get("relations.suite"), "Suite", None)
+    if suite_class not in type(obj).__mro__ or not isinstance(collector, pytest.Module):
+        return None
+    from orchestrator.pytest_plugin.nodes import SuiteNode
+
+    return SuiteNode.from_parent(collector, name=name, suite=obj)
