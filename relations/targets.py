@@ -63,6 +63,8 @@ def target_suite(
         cases,
         systems={STAND_IN: rig.simulate} if stand_in else {},
         cost=duration,
+        # With other inputs or a shorter limit, a correct system would fail the expectations too.
+        valid=lambda case: case in cases,
         resources={resource: 1} if resource else {},
         files=files,
         modes=(*(() if addresses else ("offline",)), *(LIVE_MODES if registers else ())),

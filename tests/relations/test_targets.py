@@ -92,6 +92,13 @@ def test_a_bad_scenario_is_refused_before_anything_runs(change, cause):
         target_suite("lamp", [ON, {**ON, **change}], stand_in=stand_in)
 
 
+def test_shrinking_may_not_invent_a_scenario_that_a_correct_system_fails():
+    valid = lamp_suite().valid
+    assert valid(dict(ON))
+    assert not valid({**ON, "within": 0.01})
+    assert not valid({**ON, "inputs": {}})
+
+
 def test_a_suite_needs_something_to_run_on():
     with pytest.raises(InputError, match="needs a stand-in"):
         lamp_suite(stand_in=None)
