@@ -65,11 +65,11 @@ class Bench:
             raise ValueError(f"the mode {mode!r} is not one of {', '.join(MODES)}")
         mode = self.mode if mode is None else _MODE_WITHIN.get((self.mode, mode), mode)
         blob = encode(case)
-        case_key = self._case_keys.get(blob)
-        if case_key is None:
-            case_key = self._case_keys[blob] = content_key(blob)
+        case_key = self._key_of(blob)
         key = run_key(case_key, seed, replica, system, mode)
         if key not in self.requests:
+            # Whichever relation asks first, and in whatever spelling, the source is as it was made.
+            blob = self.case if case_key == self._key_of(self.case) else blob
             self.requests[key] = Request(key, blob, seed, replica, system, mode)
         return self.requests[key]
 
@@ -105,6 +105,11 @@ class Bench:
         if fault is not None:
             return Judgement(*fault, runs=runs)
         return judgement._replace(runs=runs)
+
+    def _key_of(self, case: bytes) -> bytes:
+        if case not in self._case_keys:
+            self._case_keys[case] = content_key(case)
+        return self._case_keys[case]
 
     def _ask(self, test: Test, lab: Lab) -> Judgement:
         try:

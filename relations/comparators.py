@@ -33,6 +33,8 @@ def close(a: Any, b: Any, rel: float = 1e-9, abs: float = 0.0, *, what: str = ""
         gap = _gap(x, y)
         if not math.isfinite(gap):
             return False
+        if builtins.abs(x) == math.inf:
+            return True
         least_room = min(least_room, tolerance(x, y) - gap)
         return gap <= tolerance(x, y)
 

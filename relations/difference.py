@@ -4,6 +4,7 @@ import dataclasses
 import numbers
 import operator
 import reprlib
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -79,6 +80,8 @@ def _same_leaf(left: Any, right: Any) -> bool:
 def _container(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.tolist()
+    if isinstance(value, deque):
+        return list(value)
     if dataclasses.is_dataclass(type(value)):
         compared = [field.name for field in dataclasses.fields(value) if field.compare]
         return {name: getattr(value, name) for name in compared}

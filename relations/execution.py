@@ -15,9 +15,9 @@ from relations.suite import Suite
 from relations.tracebacks import describe
 from simulators.context import Context
 from simulators.encoding import decode, encode
-from simulators.errors import InputError, RunTimeout, Unavailable, Unstorable
+from simulators.errors import InputError, RunTimeout, Unstorable
 from simulators.tape import Tape
-from simulators.world import Divergence, RunWorld
+from simulators.world import OutOfTime, RunWorld
 
 RETRY_PAUSES = (0.05, 0.25)
 """Seconds before each retry of a run whose world was unavailable."""
@@ -107,21 +107,29 @@ class Executor:
 
     def _attempt(self, request: Request, tape: Tape) -> RunResult:
         started = time.perf_counter()
-        waited = 0.0
+        own_seconds = world_seconds = 0.0
+        resumed = started
 
         @contextmanager
         def waiting() -> Iterator[None]:
-            nonlocal waited
+            nonlocal own_seconds, world_seconds, resumed
             left = time.perf_counter()
-            if left - started > self._timeout:
-                raise Unavailable(f"the run spent {waited:.3g}s on the world and is out of time")
+            own_seconds += left - resumed
+            # A run that used most of its time itself is left to the watchdog.
+            if own_seconds + world_seconds > self._timeout and (
+                world_seconds > own_seconds or world.had_outage
+            ):
+                raise OutOfTime(f"the run is out of time after {world_seconds:.3g}s of waiting")
             try:
                 with self._outside(request):
-                    yield
+                    try:
+                        yield
+                    finally:
+                        # Before the wait for the baton, which is other runs' time.
+                        world_seconds += time.perf_counter() - left
             finally:
-                now = time.perf_counter()
-                waited += now - left
-                self._watch.in_system(request, now - started - waited)
+                resumed = time.perf_counter()
+                self._watch.in_system(request, own_seconds)
 
         world = RunWorld(request.mode, tape, waiting)
         system = self.suite.system if request.system is None else self.suite.systems[request.system]
@@ -138,8 +146,7 @@ class Executor:
         except BaseException as error:
             fault = _fault_for(error, world, self._remote)
         if world.refusal is not None:
-            kind = "divergence" if isinstance(world.refusal, Divergence) else "relation"
-            output, fault = None, Fault("broken", kind, str(world.refusal))
+            output, fault = None, Fault("broken", world.refusal.kind, str(world.refusal))
         if fault and fault.kind in ("unavailable", "timeout"):
             world.discard()
         return RunResult(output, fault, time.perf_counter() - started, world.called)

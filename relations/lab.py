@@ -16,6 +16,13 @@ from simulators.keys import derive_seed, stream
 FALSE_ALARM_RATE = 0.01
 """The share of campaigns that may raise a statistical false alarm, by default."""
 
+MOST_ROUNDS = 10_000
+"""How often a relation may ask for more runs after reading an output. No timeout ends that loop."""
+_ENDLESS = (
+    f"the relation asked for runs one after another more than {MOST_ROUNDS:,} times; "
+    "if it does end, ask for independent runs before reading their outputs"
+)
+
 current_significance = ContextVar("significance", default=FALSE_ALARM_RATE)
 
 
@@ -86,6 +93,7 @@ class Lab:
         self._pending: list[Request] = []
         self._outputs: dict[bytes, bytes] = {}
         self._fault: Fault | None = None
+        self._rounds = 0
 
     def run(
         self,
@@ -126,6 +134,10 @@ class Lab:
 
     def _force(self) -> None:
         if self._pending and self._fault is None:
+            self._rounds += 1
+            if self._rounds > MOST_ROUNDS:
+                self._fault = Fault("broken", "relation", _ENDLESS)
+                return
             for request, result in zip(self._pending, self._resolve(self._pending), strict=False):
                 if result.output is None:
                     self._fault = result.fault

@@ -47,7 +47,7 @@ class Context:
 
     def call(self, name: str, function: Callable[..., Result], *args: Any) -> Result:
         """Reads the live world: called online, taped in capture, answered by the tape in replay."""
-        seeded = isinstance(getattr(function, "__self__", None), np.random.Generator)
+        seeded = id(getattr(function, "__self__", None)) in map(id, self._streams.values())
         if self._world is None or seeded:
             return function(*args)
         result: Result = self._world.call(name, function, args)

@@ -8,7 +8,7 @@ import datetime
 import enum
 import functools
 import importlib
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -21,6 +21,9 @@ import numpy as np
 from simulators.errors import Unstorable
 
 TUPLE, SET, FROZENSET, COUNTER, ARRAY, DATACLASS, NAMEDTUPLE, ENUM, TEXTUAL = range(1, 10)
+DEQUE, DEFAULTDICT = range(10, 12)
+
+_FACTORIES = {kind.__name__: kind for kind in (int, float, str, bool, list, set, dict, Counter)}
 
 # Types that their own text describes exactly. A datetime is a date, so it comes first.
 _TEXTUAL: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -104,9 +107,13 @@ def _reduce(value: Any) -> Any:
         return _extension(SET if isinstance(value, set) else FROZENSET, sorted(value, key=_pack))
     if isinstance(value, Counter):
         return _extension(COUNTER, dict(value))
+    if isinstance(value, defaultdict) and value.default_factory in _FACTORIES.values():
+        return _extension(DEFAULTDICT, [value.default_factory.__name__, dict(value)])  # type: ignore[union-attr]
+    if isinstance(value, deque):
+        return _extension(DEQUE, [value.maxlen, list(value)])
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, list | tuple | deque | range):
+    if isinstance(value, list | tuple | range):
         return list(value)
     if isinstance(value, float):
         return float(value)
@@ -150,6 +157,10 @@ def _revive(code: int, blob: bytes) -> Any:
         return _find_class(*content[:2])(content[2])
     if code == TEXTUAL:
         return _TEXTUAL[content[0]][2](content[1])
+    if code == DEQUE:
+        return deque(content[1], content[0])
+    if code == DEFAULTDICT:
+        return defaultdict(_FACTORIES[content[0]], content[1])
     return {SET: set, FROZENSET: frozenset, COUNTER: Counter}[code](content)
 
 
@@ -164,6 +175,8 @@ def _flatten(code: int, blob: bytes) -> Any:
         return array_from(content).tolist()
     if code in (DATACLASS, NAMEDTUPLE, ENUM):
         return content[2]
+    if code in (DEQUE, DEFAULTDICT):
+        return content[1]
     if code == TEXTUAL:
         return int(content[1], 16) if content[0] == "int" else content[1]
     return content

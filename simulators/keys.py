@@ -55,7 +55,7 @@ def _canonical_extension(code: int, blob: bytes) -> Any:
         return content
     if code in (encoding.DATACLASS, encoding.NAMEDTUPLE, encoding.ENUM):
         # By the class's own name alone: the rest depends on how the suite was loaded.
-        content = (content[1].rpartition(".")[2], content[2])
+        content = (content[1].rpartition(".")[2], content[2], *filter(None, content[3:]))
     elif code in (encoding.SET, encoding.FROZENSET):
         content = sorted(map(_pack, content))
     elif code == encoding.ARRAY and np.dtype(content[0]).kind == "f":

@@ -12,12 +12,28 @@ from simulators.keys import content_key, key_of
 from simulators.tape import Tape
 
 
-class Divergence(BaseException):
-    """A replayed run made a call that is not on the tape. No `except Exception` may hide it."""
+class Refusal(BaseException):
+    """Ends a run as `broken`, of this kind. No `except Exception` in the system may hide it."""
+
+    kind: str
 
 
-class Untapeable(BaseException):
+class Divergence(Refusal):
+    """A replayed run made a call that is not on the tape."""
+
+    kind = "divergence"
+
+
+class Untapeable(Refusal):
     """A call's arguments or result are not data: a mistake in the suite, not in the simulator."""
+
+    kind = "relation"
+
+
+class OutOfTime(Refusal):
+    """The world is too slow for the run to finish."""
+
+    kind = "unavailable"
 
 
 class RunWorld:
@@ -31,18 +47,22 @@ class RunWorld:
         self._taped: list[bytes] = []
         self._outages: list[BaseException] = []
         self.called = False
-        self.refusal: Divergence | Untapeable | None = None
+        self.refusal: Refusal | None = None
         """Kept here too, since a bare `except` in the system can swallow the exception."""
 
     def call(self, name: str, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         self.called = True
-        if self._mode not in ("capture", "replay"):
-            return self._call_live(function, args)
         try:
+            if self._mode not in ("capture", "replay"):
+                return self._call_live(function, args)
             return self._call_taped(name, function, args)
-        except (Divergence, Untapeable) as refusal:
+        except Refusal as refusal:
             self.refusal = self.refusal or refusal
             raise
+
+    @property
+    def had_outage(self) -> bool:
+        return bool(self._outages)
 
     def is_outage(self, error: BaseException) -> bool:
         """Whether `error`, or one that led to it, says that the world did not answer."""

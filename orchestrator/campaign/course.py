@@ -1,6 +1,7 @@
 """The course of a campaign: begun or resumed, run to its end or interrupted, and always stored."""
 
 import contextlib
+import dataclasses
 import itertools
 import time
 from collections import Counter
@@ -29,6 +30,7 @@ from orchestrator.store.writing import (
     begin_campaign,
     delete_campaign,
 )
+from orchestrator.suites.fingerprint import setting_files
 from orchestrator.suites.loaded import LoadedSuite
 from orchestrator.workers.crew import open_crew
 from orchestrator.workers.messages import result_from
@@ -95,11 +97,15 @@ def resume_campaign(
     started: float | None = None,
 ) -> Ending:
     started = time.monotonic() if started is None else started
-    if loaded.fingerprint.digest != campaign.fingerprint.digest:
-        changes = ", ".join(loaded.fingerprint.changes_since(campaign.fingerprint)[:5])
+    # A setting may name a log, which the campaign itself has begun to write.
+    written = set(map(str, setting_files(loaded.source))) - campaign.fingerprint.files.keys()
+    changed = set(loaded.fingerprint.changes_since(campaign.fingerprint)) - written
+    loaded = dataclasses.replace(loaded, fingerprint=campaign.fingerprint)
+    if changed:
+        changes = ", ".join(sorted(changed)[:5])
         raise InputError(
             f"Campaign {campaign.id} cannot be resumed: the suite has changed since it began "
-            f"({changes or 'its settings'}). Undo the change, or run without --resume."
+            f"({changes}). Undo the change, or run without --resume."
         )
     for test in store.tests(campaign.id).values():
         now = loaded.suite.tests[test.number : test.number + 1]

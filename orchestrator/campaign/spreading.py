@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from orchestrator.planning.pairs import GroupPlan
-from orchestrator.workers.messages import Keep, Purpose, Report, Task
+from orchestrator.workers.messages import Keep, KeptRun, Purpose, Report, Task
 from orchestrator.workers.supervisor import Receiver, Supervisor
 from relations.runs import Request
 
@@ -22,6 +22,7 @@ class _Spread:
         self.task = task
         self.known = dict(task.known or {})
         self.tape = task.tape
+        self.unstored: list[KeptRun] = []
         self.waiting = deque(task.items)
         self._requests = plan.requests
 
@@ -55,8 +56,12 @@ def judge_spread(
         if report.taped:
             group.tape = {**(group.tape or {}), **report.taped}
         healthy = all(r.outcome in ("pass", "inapplicable") for r in report.answers.values())
-        dispensable = healthy and group.task.keep is Keep.FAILURES
-        receive(task, report._replace(runs=[]) if dispensable else report)
+        # A runner sends a run once, so one that passed checks share waits for a failure to need it.
+        group.unstored += report.runs
+        runs: list[KeptRun] = []
+        if not healthy or group.task.keep is not Keep.FAILURES:
+            runs, group.unstored = group.unstored, []
+        receive(task, report._replace(runs=runs))
 
     while unfinished := [group for group in groups.values() if group.waiting]:
         size = max(1, WAVE_RUNS_PER_WORKER * supervisor.wanted_workers() // len(unfinished))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,8 +20,12 @@ from orchestrator.suites.source import OUR_PACKAGES, OUR_ROOT, SuiteSource, is_i
 from simulators.encoding import decode, encode
 from simulators.errors import InputError, OutOfOrder
 
-# Files that no simulator reads. Python files count only if the suite imports them.
-_INERT_SUFFIXES = {".py", ".md", ".rst"}
+_INDIRECTION = re.compile(
+    rb"\b(Command|PythonFunction|subprocess|multiprocessing|runpy|importlib|__import__|exec"
+    rb"|sys\.path|os\.(system|popen|spawn\w*|exec\w*))\b"
+)
+# Files that no simulator reads.
+_INERT_SUFFIXES = {".md", ".rst"}
 _INERT_NAMES = {"README", "LICENSE", ".gitignore"}
 
 
@@ -52,15 +57,29 @@ def require_in_base(revision: Revision, source: SuiteSource) -> None:
 
 def touches_suite(revision: Revision, loaded: LoadedSuite, store: Path) -> bool:
     """In doubt it does: any data or program may be read by a run without being declared."""
+    known = {Path(name).resolve() for name in loaded.fingerprint.files}
     ours = [OUR_ROOT / package for package in OUR_PACKAGES]
-    return any(
-        str(file) in loaded.fingerprint.files
-        or not (file.suffix in _INERT_SUFFIXES or file.name in _INERT_NAMES)
-        or (file.suffix == ".py" and not file.exists())
-        or any(map(file.is_relative_to, ours))
+    imports_tell_all = not _runs_code_indirectly(loaded)
+
+    def is_inert(file: Path) -> bool:
+        if file.resolve() in known or any(map(file.is_relative_to, ours)):
+            return False
+        if file.suffix == ".py":
+            # An editable install can hide the repository's package among the installed ones.
+            names = {part.removesuffix(".py") for part in file.relative_to(revision.root).parts}
+            return imports_tell_all and file.exists() and not names & {*loaded.fingerprint.packages}
+        return file.suffix in _INERT_SUFFIXES or file.name in _INERT_NAMES
+
+    return not all(
+        is_inert(file)
         for file in revision.changed_files()
         if not file.is_relative_to(store.resolve()) and "__pycache__" not in file.parts
     )
+
+
+def _runs_code_indirectly(loaded: LoadedSuite) -> bool:
+    sources = (Path(name) for name in loaded.fingerprint.files if name.endswith(".py"))
+    return any(_INDIRECTION.search(file.read_bytes()) for file in sources)
 
 
 def compare_with_base(

@@ -24,6 +24,8 @@ _TAGS = {
     encoding.NAMEDTUPLE: "$namedtuple",
     encoding.ENUM: "$enum",
     encoding.TEXTUAL: "$text",
+    encoding.DEQUE: "$deque",
+    encoding.DEFAULTDICT: "$defaultdict",
 }
 _CODES = {tag: code for code, tag in _TAGS.items()}
 _INSTANCES = (encoding.DATACLASS, encoding.NAMEDTUPLE, encoding.ENUM)

@@ -82,9 +82,14 @@ def _data_files(source: SuiteSource, suite: Suite) -> Iterator[Path]:
     for path in declared:
         places = [Path(os.path.abspath(folder / path)) for folder in folders]
         yield from files_under(next(filter(Path.exists, places), places[0]))
-    for value in source.settings.values():
-        if os.path.isfile(place := os.path.abspath(os.path.join(source.folder, value))):
-            yield Path(place)
+    # An empty one is more likely to be written than read.
+    yield from (f for f in setting_files(source) if os.path.isfile(f) and f.stat().st_size)
+
+
+def setting_files(source: SuiteSource) -> list[Path]:
+    """What the settings name, if they are paths."""
+    places = (os.path.join(source.folder, value) for value in source.settings.values())
+    return [Path(os.path.abspath(place)) for place in places]
 
 
 def _defining_files(suite: Suite) -> Iterator[Path]:
@@ -98,7 +103,8 @@ def _defining_files(suite: Suite) -> Iterator[Path]:
 
 def _import_closure(starts: Iterable[Path], roots: list[Path]) -> tuple[set[Path], set[str]]:
     """The user's files that `starts` import, inside functions too, and the installed packages."""
-    own_roots = [root.absolute() for root in dict.fromkeys(roots) if not is_installed(root)]
+    settled = dict.fromkeys(Path(os.path.abspath(root)) for root in roots)
+    own_roots = [root for root in settled if not is_installed(root)]
     files: set[Path] = set()
     packages: set[str] = set()
     pending = list(starts)

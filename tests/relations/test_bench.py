@@ -1,7 +1,9 @@
 import contextlib
+import itertools
 import random
 import sys
 import threading
+import time
 
 import pytest
 
@@ -209,3 +211,32 @@ def test_a_wrong_relation_is_refused_at_the_door():
         suite.relation(name="r")(lambda lab, case: True)
     with pytest.raises(sm.InputError, match=r"\(lab, case\)"):
         suite.relation(name="other")(lambda case: True)
+
+
+def test_a_system_cannot_hide_that_the_world_was_too_slow():
+    def forgiving(case, ctx):
+        answers = 0
+        for _ in range(3):
+            with contextlib.suppress(Exception):
+                answers += ctx.call("slow", time.sleep, 0.3) is None
+        return answers
+
+    suite = sm.Suite("s", forgiving, [0])
+    suite.relation(name="r")(lambda lab, case: lab.run(case).output == 3)
+    bench = Bench(Executor(suite, timeout=0.1), encode(0), 0, "online")
+    assert bench.judge(suite.tests[0])[:2] == ("broken", "unavailable")
+
+
+def test_a_relation_that_asks_for_runs_for_ever_is_broken():
+    def endless(lab, case):
+        for n in itertools.count(1):
+            assert lab.run({"n": n}).output
+
+    assert judge(endless)[:2] == ("broken", "relation")
+
+
+def test_the_source_run_is_the_case_as_it_was_made_whoever_asks_first():
+    suite = sm.Suite("s", lambda case, ctx: list(case), [{}])
+    suite.relation(name="turned")(lambda lab, case: bool(lab.run({"b": 0, "a": 0}).output))
+    suite.relation(name="plain")(lambda lab, case: lab.run(case).output == ["a", "b"])
+    assert check_case(suite, {"a": 0, "b": 0})["plain"].outcome == "pass"

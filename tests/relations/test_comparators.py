@@ -72,3 +72,8 @@ def test_all_of_gives_the_worst():
     assert sm.all_of(wide, open_) is open_
     assert sm.all_of(open_, sm.at_most(1, 0), sm.at_most(3, 0)).margin == -3
     assert sm.close([1, 5, 2], [0, 0, 0], abs=0.5).margin == -4.5
+
+
+def test_an_infinity_is_close_to_itself_only():
+    assert sm.close({"a": math.inf}, {"a": math.inf}, rel=0, abs=1e-6)
+    assert not sm.close(math.inf, -math.inf) and not sm.close(1e308, math.inf)

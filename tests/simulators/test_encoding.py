@@ -2,7 +2,7 @@ import datetime
 import enum
 import math
 import struct
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -77,6 +77,8 @@ def test_the_order_of_a_dict_is_kept_but_is_not_in_its_key(mapping):
     [
         Trip((1, Point(2, 3))),
         Counter("aab"),
+        defaultdict(list, a=[1]),
+        deque([1, 2], 5),
         {1, 2},
         2**100,
         -(2**70),
@@ -106,6 +108,8 @@ def test_arrays_survive_and_can_be_written_to():
 def test_post_init_does_not_run_a_second_time():
     copy = decode(encode(Doubling(2)))
     assert (copy.size, copy.derived) == (4, 5)
+    copy.derived = 6
+    assert key(copy) != key(Doubling(2))
 
 
 def test_plain_decoding_needs_no_classes():
@@ -118,7 +122,7 @@ def test_spellings_of_one_value_share_a_key():
     assert key([np.int32(1), np.float64(0.5), np.True_]) == key((1, 0.5, True))
     assert key({"a": (-0.0, other_nan)}) == key({"a": [0.0, math.nan]})
     assert key(np.array([-0.0, other_nan])) == key(np.array([0.0, math.nan]))
-    assert key(defaultdict(int, a=1)) == key({"a": 1})
+    assert key(OrderedDict(a=1)) == key({"a": 1})
 
 
 def test_values_that_a_system_can_tell_apart_do_not():

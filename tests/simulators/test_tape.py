@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -85,3 +86,10 @@ def test_foreign_and_newer_tapes_are_refused():
     newer = tape.replace(ENVELOPE.magic + b"\1", ENVELOPE.magic + b"\2")
     with pytest.raises(InputError, match=r"version 2.*Upgrade"):
         tape_from_bytes(newer, "someone else", "x.tape")
+
+
+def test_a_generator_that_is_not_the_runs_own_is_part_of_the_world():
+    tape, live = Tape(), np.random.default_rng()
+    assert context("capture", tape).call("x", live.random) == context("replay", tape).call(
+        "x", live.random
+    )

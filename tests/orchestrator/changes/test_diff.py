@@ -126,3 +126,11 @@ def test_the_workflow_passes_actionlint():
     workflow = ROOT / "deploy" / "github" / "simorph.yml"
     done = subprocess.run(["actionlint", workflow], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("reach", ["sys.path.insert(0, 'lib/../src')", "import subprocess"])
+def test_python_that_the_suite_may_reach_indirectly_touches_it(repository, reach):
+    write(repository / "suite.py", f"    import sys; {reach}{SUITE}")
+    commit(repository)
+    write(repository / "src" / "program.py", "x = 1")
+    assert diff(repository, "--cases", 1, "--json").json["touched"]
