@@ -23,9 +23,7 @@ for file in sys.argv[3:]:
 """
 
 
-def test_a_module_is_recognised_in_a_mirror_but_not_in_a_twin_or_once_changed(
-    tmp_path, monkeypatch
-):
+def test_a_mirrored_file_is_patched_but_no_twin_or_changed_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     file = write(tmp_path / "new/twin.py", "X = 'original'")
     (module,) = candidate_modules(load(parse_source("elevator")), [str(file)])
