@@ -13,6 +13,7 @@ from simulators.bots.scenario import Scenario, is_valid
 from simulators.bots.sources import Source
 from simulators.bots.system import PATIENCE, BotSystem
 from simulators.bots.world import PAGE_SIZE
+from simulators.context import MODES
 
 
 def suite(
@@ -43,6 +44,8 @@ def suite_for(system: BotSystem) -> Suite:
         features=features,
         valid=is_valid,
         files=system.source.files,
+        # Whoever names a platform means to test it.
+        modes=sorted(MODES, key=lambda mode: mode != "online") if system.platform else MODES,
         setup=system.setup,
         chart=parting_chart,
     )

@@ -19,6 +19,7 @@ from simulators.bots.sources import Source
 from simulators.bots.system import BotSystem
 from simulators.context import Context
 from simulators.encoding import encode
+from tests.running import simorph
 from tests.simulators.bots.platforms import serving
 
 CASE = {"start": 7, "bots": 3, "visits": 12, "friends": 20}
@@ -92,6 +93,7 @@ def test_a_changing_graph_breaks_replicability_online_but_not_on_a_tape():
 
     with serving(Restless(Source(users=100).graph, churn=0, delay=0)) as url:
         bots = suite(platform=url)
+        assert (bots.modes[0], suite().modes[0]) == ("online", "offline")
         online, _ = judge(bots, "online", only=["replicability"])
         captured, tape = judge(bots, "capture", without=SAMPLING)
     replayed, _ = judge(bots, "replay", tape, without=SAMPLING)
@@ -181,3 +183,13 @@ def test_the_chart_shows_where_paths_part():
     visit = next(x for x, a, b in zip(tight.x, tight.y, loose.y, strict=True) if a != b)
     assert (tight.label, loose.label) == ("friends=1", "friends=20")
     assert tight.panel == loose.panel and tight.panel.endswith(f"parts at visit {visit}")
+
+
+def test_the_command_starts_its_own_platform_and_replays_without_it(tmp_path):
+    (tmp_path / "edges.txt").write_text("# who knows whom\nann bob\nbob cy\ncy ann\ncy dee\neve\n")
+    run = ["run", "bots", "--cases", "2", "--workers", "1", "-k", "restart", "--json"]
+    run += ["--set", "graph=edges.txt"]
+    captured = simorph(*run, "--mode", "capture", cwd=tmp_path)
+    replayed = simorph(*run, "--mode", "replay", cwd=tmp_path)
+    assert (captured.code, captured.json["counts"]["pass"]) == (0, 12)
+    assert replayed.json["digest"] == captured.json["digest"]
