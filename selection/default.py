@@ -20,6 +20,8 @@ from selection.worth import discounted, freshness, worth
 
 # The relations split this share of the budget evenly, whatever the objectives think of them.
 RELATION_SHARE = 0.25
+# Known kills are better evidence, so less goes on the relations that they would leave out.
+RELATION_SHARE_WITH_KILLS = 0.1
 # A search that starts from greedy selections has less far to go than the paper's 25,000.
 SEARCH_EVALUATIONS = 5000
 # Beyond this size a few thousand bit flips cannot improve on the greedy start.
@@ -55,7 +57,7 @@ class DefaultSelector:
     def decide(self, budget: float) -> Indexes:
         if self._kills:
             order = rank_by_kills(self._problem, self._kills, self._greedy, budget, self._deadline)
-            return self._fit(order, budget, most_for_relations=RELATION_SHARE * budget)
+            return self._fit(order, budget, most_for_relations=RELATION_SHARE_WITH_KILLS * budget)
         start = self._spread(self._greedy, budget)
         if len(start) == len(self._problem) or self._front is None:
             return start
