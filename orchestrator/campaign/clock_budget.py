@@ -101,9 +101,14 @@ class ClockBudget:
         ends = self._after(PILOT)
         starving = self._work.supervisor.is_starving
         self._judge(pairs[draft], lambda: self._cost_judged > 0 and (ends() or starving()))
+        assumed = problem.cost_of(draft)
         if self._counts:
             self._counts.teach(self._prices, pairs[draft])
         self._counts = None
+        # The pilot was counted in assumed prices, and all that follows is in measured ones.
+        factor = self._prices.problem(pairs[draft]).total_cost / assumed if assumed else 1.0
+        self._cost_judged *= factor
+        self._cost_per_check = {group: c * factor for group, c in self._cost_per_check.items()}
 
     def _judge(self, pairs: Indexes, enough: Callable[[], bool]) -> None:
         problem = self._prices.problem(pairs, self._begun)
