@@ -14,7 +14,19 @@ import pytest
 
 from orchestrator.drills.network import HEAD_IP, Network
 from simulators.errors import InputError
-from tests.running import ROOT, Finished, write
+from tests.running import ROOT, Finished, wait_until, write
+
+# The real command, except that a node takes its address from its name. Whatever it is told,
+# `ray start` would look for its route to a public server.
+RAY = f"""\
+    #!{sys.executable}
+    import socket, sys
+    from ray._private import services
+    from ray.scripts.scripts import main
+    own = socket.gethostbyname(socket.gethostname())
+    services.node_ip_address_from_perspective = lambda address=None: own
+    sys.exit(main())
+"""
 
 
 class Machine:
@@ -42,6 +54,7 @@ class Machine:
         self._pid = psutil.Process(self._init.pid).children()[0].pid
         self._log = scratch / f"{name}.log"
         self._services = []
+        self._programs = scratch / "bin", Path(sys.executable).parent
 
     def file(self, path):
         """A path as this machine sees it."""
@@ -55,7 +68,7 @@ class Machine:
         user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
         enter = ["nsenter", f"--target={self._pid}", "--net", "--mount", "--uts", "--pid", *user]
         environment = {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([*map(str, self._programs), os.environ["PATH"]]),
             "PYTHONPATH": str(ROOT),
             "HOME": str(self.home),
             "TMPDIR": str(self.home),
@@ -64,6 +77,7 @@ class Machine:
             "RAY_USAGE_STATS_REPORT_URL": "",
             "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(200 * 2**20),
             "RAY_worker_niceness": "0",
+            "PYTHONUNBUFFERED": "1",
         }
         return subprocess.Popen(
             [*enter, "env", f"--chdir={cwd or self.home}", *map(str, command)],
@@ -72,6 +86,7 @@ class Machine:
             stdout=output,
             stderr=output,
             text=True,
+            start_new_session=True,
         )
 
     def serve(self, *command, env=None):
@@ -79,6 +94,12 @@ class Machine:
         again = ["sh", "-c", '"$@" || "$@" || "$@"', "service"]
         with self._log.open("a") as log:
             self._services.append(self.start(*again, *command, env=env, output=log))
+
+    def wait_for_ray(self):
+        def settled():
+            return "Ray runtime started" in self._log.read_text() or self._services[-1].poll()
+
+        assert wait_until(settled, 400) is True
 
     def run(self, *command, **where):
         return finish(self.start(*command, **where))
@@ -101,6 +122,11 @@ class MachineRoom:
         self._scratch = Path(tempfile.mkdtemp(dir="/tmp", prefix="m"))
         (self._scratch / "h").mkdir()
         self._machines = []
+        self.install("ray", RAY)
+
+    def install(self, name, script):
+        """Makes a command known on every machine."""
+        write(self._scratch / "bin" / name, script).chmod(0o755)
 
     def add(self, name, hidden=()):
         """`hidden` folders are empty on the new machine."""

@@ -1,0 +1,43 @@
+"""The Slurm script on two machines. Slurm itself is absent: a stand-in takes the place of srun."""
+
+import contextlib
+import json
+import sys
+
+import pytest
+
+from tests.deploy.deployed import DEPLOY, machines_used, set_quorum, write_suite
+from tests.machines import MachineRoom, finish
+from tests.running import wait_until
+
+SRUN = """\
+    #!{python}
+    import json, os, signal, sys
+    command = sys.argv[sys.argv.index("bash"):]
+    with open("{step}.draft", "w") as file:
+        json.dump([command, dict(os.environ)], file)
+    os.rename("{step}.draft", "{step}")
+    signal.pause()
+"""
+
+
+@pytest.mark.ray
+def test_the_script_runs_a_campaign_on_every_node_and_ends_its_cluster(tmp_path):
+    folder, board, step = tmp_path / "suite", tmp_path / "board", tmp_path / "step"
+    write_suite(folder, board)
+    set_quorum(board, 2)
+    job = {"SLURM_JOB_NUM_NODES": "2", "SLURM_CPUS_ON_NODE": "1"}
+    with contextlib.closing(MachineRoom()) as room:
+        room.install("srun", SRUN.format(python=sys.executable, step=step))
+        head, other = room.add("head"), room.add("other", hidden=[folder])
+        script = DEPLOY / "slurm" / "campaign.sbatch"
+        batch = head.start("bash", script, "suite.py", "--json", cwd=folder, env=job)
+        wait_until(lambda: step.exists() or batch.poll() is not None)
+        assert step.exists(), batch.communicate()
+        command, environment = json.loads(step.read_text())
+        assert len(environment["RAY_AUTH_TOKEN"]) == 64
+        other.serve(*command, env=environment)
+        done = finish(batch)
+        assert (done.code, done.counts) == (1, {"pass": 32, "fail": 8}), done.err
+        assert machines_used(board) == {"head", "other"}
+        wait_until(lambda: "gcs_server" not in head.commands(), 30)
