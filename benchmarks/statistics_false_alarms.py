@@ -1,6 +1,6 @@
 """False alarms and power of the statistical comparators, over whole campaigns.
 
-    python benchmarks/statistics_false_alarms.py [--campaigns 1000] [--checks 20] [--seeds 30]
+    python benchmarks/statistics_false_alarms.py [--campaigns 1000] [--checks 3] [--seeds 30]
 
 Samples are drawn directly, and judged at the threshold that a campaign of that many checks has.
 """
@@ -85,7 +85,7 @@ def power(rng, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--campaigns", type=int, default=1000)
-    parser.add_argument("--checks", type=int, default=20, help="sampling checks per campaign")
+    parser.add_argument("--checks", type=int, default=3, help="sampling checks per campaign")
     parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
