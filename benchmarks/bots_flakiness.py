@@ -1,6 +1,6 @@
 """The flakiness study of the MIA paper: 81 rounds of three, online and not.
 
-    python benchmarks/bots_flakiness.py [--rounds 81] [--sampling] [--speed-only]
+    python benchmarks/bots_flakiness.py [--rounds 81] [--sampling]
 
 A round is one source case, judged three times with fresh runs. The platform adds no delay.
 "Still" is the control: online, with replies in varying order, but a graph that does not change.
@@ -46,17 +46,15 @@ def main():
     parser.add_argument("--rounds", type=int, default=81)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--sampling", action="store_true", help="add two slow statistical tests")
-    parser.add_argument("--speed-only", action="store_true", help="online and offline alone")
     options = parser.parse_args()
     tests = TESTS + SAMPLING_TESTS * options.sampling
 
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder)
         results = {mode: study(store, mode, tests, options) for mode in ("online", "offline")}
-        if not options.speed_only:
-            study(store, "capture", tests, options, repeats=1)
-            results["replay"] = study(store, "replay", tests, options)
-            results["still"] = study(store, "online", TESTS, options, churn=0)
+        study(store, "capture", tests, options, repeats=1)
+        results["replay"] = study(store, "replay", tests, options)
+        results["still"] = study(store, "online", TESTS, options, churn=0)
 
     print(f"{'test':42}{'mode':9}{'rounds':>7}" + "".join(f"{name:>13}" for name in OUTCOMES))
     for mode, (_, tallies) in results.items():
