@@ -13,6 +13,7 @@ from orchestrator.store.reading import TROUBLES, Store
 from orchestrator.store.records import CampaignRecord, Check
 
 MESSAGE_CHARACTERS = 500
+_GRAVEST_FIRST = (*TROUBLES, "pass", "inapplicable")
 EVENTS = {"failing": "failing", "flaky": "flaky", "broken": "broken", "passing": "recovered"}
 
 
@@ -67,27 +68,32 @@ def findings_of(
     findings = {}
     if campaign is not None:
         for tally in store.tallies(campaign):
-            outcome = next(
-                (o for o in (*TROUBLES, "pass", "inapplicable") if tally.counts[o]), None
-            )
+            outcome = next((outcome for outcome in _GRAVEST_FIRST if tally.counts[outcome]), None)
             if outcome in TROUBLES:
-                check = _first_trouble(store, campaign.id, tally.name, outcome)
-                message = check.evidence.message[:MESSAGE_CHARACTERS]
-                findings[tally.name] = Finding(outcome, Witness(campaign.id, check.id), message)
+                findings[tally.name] = finding_in(
+                    _first_trouble(store, campaign.id, tally.name, outcome)
+                )
             elif outcome and campaign.status == "finished" and not report.error:
                 again = report.still_failing.get(tally.name)
                 findings[tally.name] = Finding(outcome, still_failing=again)
     if report.error:
         findings[WHOLE_SUITE] = Finding("broken", message=report.error[:MESSAGE_CHARACTERS])
     elif not report.outdated:
+        # In a rotation, the turn may have fallen to tests that did not apply.
         judged = any(finding.outcome != "inapplicable" for finding in findings.values())
+        judged |= 0 < len(findings) < len(report.tests or ())
         nothing = Finding("broken", message="The campaign judged no check.")
         findings[WHOLE_SUITE] = Finding("pass") if judged else nothing
     return findings
 
 
+def finding_in(check: Check) -> Finding:
+    message = check.evidence.message[:MESSAGE_CHARACTERS]
+    return Finding(check.result.outcome, Witness(check.campaign, check.id), message)
+
+
 def _first_trouble(store: Store, campaign: int, name: str, outcome: str) -> Check:
-    # No order by position: that would read every result of the campaign.
+    # The condition of the partial index, word for word, or SQLite will not use it.
     position, number = store.connection.execute(
         "SELECT position, test FROM results INDEXED BY troubles "
         "WHERE outcome NOT IN ('pass', 'inapplicable') AND campaign = ?1 AND outcome = ?2 "

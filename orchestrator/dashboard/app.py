@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from orchestrator.dashboard.access import Access
 from orchestrator.dashboard.answers import json_answer
@@ -59,9 +60,19 @@ def make_app(site: Site, access: Access) -> FastAPI:
         response.headers.update(_HEADERS)
         return response
 
+    app.add_middleware(_head_as_get)
     for kind in (NotFound, HTTPException, RequestValidationError, InputError, sqlite3.Error):
         app.add_exception_handler(kind, _apology)
     return app
+
+
+def _head_as_get(app: ASGIApp) -> ASGIApp:
+    """The server leaves out the body."""
+
+    async def inner(scope: Scope, receive: Receive, send: Send) -> None:
+        await app({**scope, "method": "GET"} if scope["method"] == "HEAD" else scope, receive, send)
+
+    return inner
 
 
 def _refusal(request: Request, access: Access) -> Response | None:
@@ -72,7 +83,7 @@ def _refusal(request: Request, access: Access) -> Response | None:
         asking = {"WWW-Authenticate": 'Basic realm="Simorph", charset="UTF-8"'}
         return PlainTextResponse("Give the token, as password or bearer token.\n", 401, asking)
     if request.method != "GET":
-        return PlainTextResponse("The dashboard is read-only.\n", 405, {"Allow": "GET"})
+        return PlainTextResponse("The dashboard is read-only.\n", 405, {"Allow": "GET, HEAD"})
     return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from orchestrator.alerts.changes import findings_of, next_standings
+from orchestrator.alerts.changes import finding_in, findings_of, next_standings
 from orchestrator.alerts.outbox import Outbox
 from orchestrator.alerts.quarantine import Quarantines
 from orchestrator.alerts.standings import WHOLE_SUITE, Standing, Standings
@@ -15,6 +15,7 @@ from orchestrator.scheduler.jobs import Jobs, Report
 
 RECENT_CAMPAIGNS = 24
 MOST_UNSCHEDULED = 12
+LIVE_FAILURES = 100
 STATES = ("failing", "flaky", "broken", "passing", "waiting")
 """The gravest first. A suite is waiting until its first campaign has ended."""
 
@@ -32,6 +33,10 @@ class TestStatus:
     unjudged: int
     quarantined_until: float | None
     reason: str
+
+    @property
+    def is_notable(self) -> bool:
+        return bool(self.state != "passing" or self.quarantined_until or self.unjudged)
 
 
 @dataclass(frozen=True)
@@ -98,11 +103,12 @@ def _status(visit: Visit, track: Track, running: Sequence[Row]) -> SuiteStatus:
     recent = [row_of(visit, entry.id) for entry in entries]
     live = next((row for row in reversed(running) if row.track == track), None)
     if not track.scheduled:
-        tests = _tests(_standings_after(visit, recent[-1].id) if recent else {}, {})
+        standings = _standings_after(visit, recent[-1].id) if recent else {}
+        tests = _tests(_with_failures_so_far(visit, standings, live), {})
         return SuiteStatus(track, _state(tests), tests, recent, live)
     jobs = Jobs(visit.state)
     silenced = Quarantines(visit.state).in_force(visit.now, track.name)
-    standings = Standings(visit.state).of(track.name)
+    standings = _with_failures_so_far(visit, Standings(visit.state).of(track.name), live)
     tests = _tests(standings, {entry.test: (entry.until, entry.reason) for entry in silenced})
     plan, pending = jobs.plan(track.name), any(job.suite == track.name for job in jobs.open())
     timetable = visit.config.timetable(track.name).text
@@ -114,6 +120,17 @@ def _standings_after(visit: Visit, number: int) -> dict[str, Standing]:
     """As if this campaign were the suite's only one."""
     findings = findings_of(visit.store, find_campaign(visit, number), Report())
     return next_standings({}, findings, None, visit.config.alerts, 0.0)
+
+
+def _with_failures_so_far(
+    visit: Visit, standings: dict[str, Standing], running: Row | None
+) -> dict[str, Standing]:
+    """A long campaign's failures show before it ends."""
+    if running is None or running.outcome not in ("fail", "flaky"):
+        return standings
+    checks = visit.store.troubles(running.id, LIVE_FAILURES, ("fail", "flaky"))
+    findings = {check.test.name: finding_in(check) for check in reversed(checks)}
+    return next_standings(standings, findings, None, visit.config.alerts, running.started)
 
 
 def _tests(

@@ -119,13 +119,14 @@ def _campaign_page(visit: Visit, number: int) -> str:
     row, campaign = campaigns.row_of(visit, number), campaigns.find_campaign(visit, number)
     troubled = sum(campaign.counts[outcome] for outcome in TROUBLES)
     checks = visit.store.troubles(number, LISTED_CHECKS) if troubled else []
-    address = f"/campaigns/{number}/checks/"
+    address, tallies = f"/campaigns/{number}/checks/", visit.store.tallies(campaign)
     return _page(
         visit,
         "campaign",
         campaign=campaign,
         row=row,
-        tallies=visit.store.tallies(campaign),
+        tallies=tallies,
+        reached=sum(tally.counts["skipped"] < sum(tally.counts.values()) for tally in tallies),
         checks=checks,
         more=troubled - len(checks),
         links={check.test.name: address + check.id for check in reversed(checks)},

@@ -107,7 +107,7 @@ class Jobs:
     def open(self) -> list[Job]:
         """The longest overdue first."""
         jobs = self._select("INDEXED BY one_open_job WHERE status = 'open'")
-        return sorted(jobs, key=lambda job: job.slot)
+        return sorted(jobs, key=lambda job: (job.slot, job.id))
 
     def latest(self, suite: str, count: int) -> list[Job]:
         return self._select("WHERE suite = ? ORDER BY id DESC LIMIT ?", suite, count)

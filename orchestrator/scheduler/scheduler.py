@@ -38,17 +38,18 @@ class Scheduler:
         self._jobs = Jobs(state)
         self._timetables = {name: config.timetable(name) for name in config.suites}
         self._starts: Counter[int] = Counter()
-        self._watched_since: dict[int, float] = {}
+        self._deadlines: dict[int, float] = {}
         self._overdue: set[int] = set()
         self._next_sweep = -float("inf")
 
     def step(self, now: float, uptime: float) -> None:
         """`now` is the clock's time. `uptime` never jumps, and measures how long things take."""
-        running = [job for job in self._jobs.open() if self._watch(job, now, uptime)]
+        running = {job.id for job in self._jobs.open() if self._watch(job, now, uptime)}
         busy = {job.suite for job in self._jobs.open()}
-        for name in self._config.suites.keys() - busy:
-            self._take_slot(name, now)
-        idle = [job for job in self._jobs.open() if job.id not in {job.id for job in running}]
+        for name in self._config.suites:
+            if name not in busy:
+                self._take_slot(name, now)
+        idle = [job for job in self._jobs.open() if job.id not in running]
         room = self._config.at_once
         for job in idle if room is None else idle[: max(0, room - len(running))]:
             self._start(job, uptime)
@@ -69,9 +70,10 @@ class Scheduler:
     def _watch(self, job: Job, now: float, uptime: float) -> bool:
         """Whether the job is running. If it has come to an end, it is concluded."""
         if self._launcher.is_running(job):
-            if job.id not in self._watched_since:
+            if job.id not in self._deadlines:
                 log.info("%s: adopted the campaign that was still running", job.suite)
-            self._enforce_limit(job, uptime - self._watched_since.setdefault(job.id, uptime))
+                self._set_deadline(job, uptime)
+            self._enforce_deadline(job, uptime)
             return True
         job = self._jobs.get(job.id)  # Its process may have reported in the meantime.
         if job.campaign and is_being_written(self._store, job.campaign):
@@ -81,14 +83,19 @@ class Scheduler:
             log.info("%s: %s", job.suite, self._ending(self._jobs.get(job.id), report))
             for alert in alerts:
                 log.warning("%s", alert.headline)
-            self._watched_since.pop(job.id, None)
+            self._deadlines.pop(job.id, None)
             self._starts.pop(job.id, None)
             self._overdue.discard(job.id)
         return False
 
-    def _enforce_limit(self, job: Job, seconds: float) -> None:
+    def _set_deadline(self, job: Job, uptime: float) -> None:
         suite = self._config.suites.get(job.suite)
-        over = seconds - (suite.limit_seconds if suite else 0)
+        self._deadlines[job.id] = uptime + (suite.limit_seconds if suite else 0)
+
+    def _enforce_deadline(self, job: Job, uptime: float) -> None:
+        if job.report:  # Its work is done, but a thread of the suite may keep it from ending.
+            self._deadlines[job.id] = min(self._deadlines[job.id], uptime + STOPPING_SECONDS)
+        over = uptime - self._deadlines[job.id]
         if over > 0 and (job.id not in self._overdue or over > STOPPING_SECONDS):
             self._launcher.stop(job, force=job.id in self._overdue)
             self._overdue.add(job.id)
@@ -125,7 +132,7 @@ class Scheduler:
     def _start(self, job: Job, uptime: float) -> None:
         log.info("%s: %s", job.suite, f"resuming {job.campaign}" if job.campaign else "starting")
         self._starts[job.id] += 1
-        self._watched_since[job.id] = uptime
+        self._set_deadline(job, uptime)
         try:
             self._launcher.start(job, order_for(job.suite, self._config.suites[job.suite]))
         except OSError as error:

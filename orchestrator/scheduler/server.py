@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator.alerts.courier import Courier
+from orchestrator.alerts.webhooks import TIMEOUT_SECONDS
 from orchestrator.dashboard.access import Access
 from orchestrator.dashboard.app import make_app
 from orchestrator.dashboard.listening import address_of, listen, serving
@@ -45,6 +46,7 @@ def serve(config: Config, secrets: Secrets, access: Access, folder: Path, store:
             threading.Thread(
                 target=Courier(store, name, webhook, config.dashboard.url or address).run,
                 args=[stopping],
+                daemon=True,
             )
             for name, webhook in secrets.webhooks.items()
         ]
@@ -59,7 +61,7 @@ def serve(config: Config, secrets: Secrets, access: Access, folder: Path, store:
         finally:
             stopping.set()
             for courier in filter(threading.Thread.is_alive, couriers):
-                courier.join()
+                courier.join(TIMEOUT_SECONDS)
 
 
 def _note_signals() -> list[int]:
