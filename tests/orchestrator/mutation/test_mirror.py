@@ -10,7 +10,8 @@ from tests.running import write
 _IMPORT_PATCHED = """
 import sys
 from orchestrator.mutation.patching import Locator, serve
-serve({Locator((sys.argv[1],), sys.argv[2]): lambda source, path: compile("X = 'mutant'", path, "exec")})
+mutate = lambda source, path: compile("X = 'mutant'", path, "exec")
+serve({Locator((sys.argv[1],), sys.argv[2]): mutate})
 import importlib.util
 for file in sys.argv[3:]:
     spec = importlib.util.spec_from_file_location("m", file)
