@@ -22,7 +22,6 @@ join_cluster() {
   exec ray start --block --address="$1" --node-ip-address="$(own_address)" \
     --num-cpus="$SLURM_CPUS_ON_NODE"
 }
-export -f own_address join_cluster
 
 # Only what this job started: `ray stop` would end the user's other clusters on the node too.
 started=()
@@ -40,9 +39,8 @@ done
 
 others=$((SLURM_JOB_NUM_NODES - 1))
 if ((others > 0)); then
-  # shellcheck disable=SC2016  # $1 is the inner shell's.
   srun --relative=1 --nodes="$others" --ntasks="$others" --export=ALL --kill-on-bad-exit=0 \
-    bash -c 'join_cluster "$1"' worker "$head" >&2 &
+    bash -c "$(declare -f own_address join_cluster); join_cluster $head" >&2 &
   started+=($!)
 fi
 
