@@ -36,7 +36,7 @@ def test_the_image_runs_as_a_user_with_token_authentication():
 
 def test_the_image_is_built_from_all_that_the_package_needs():
     allowed = (DEPLOY / "Dockerfile.dockerignore").read_text().split()
-    packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
     needed = [*packages, PROJECT["project"]["readme"], *PROJECT["project"]["license-files"]]
     assert {f"!{name}" for name in [*needed, "pyproject.toml"]} <= set(allowed)
 
