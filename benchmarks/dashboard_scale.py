@@ -22,8 +22,9 @@ from orchestrator.scheduler.database import open_state
 from orchestrator.scheduler.job_process import carry_out
 from orchestrator.scheduler.jobs import Jobs
 from orchestrator.scheduler.orders import order_for
-from orchestrator.store.database import CAMPAIGN_TABLES, transaction
+from orchestrator.store.database import CAMPAIGN_TABLES
 from orchestrator.store.reading import Store
+from orchestrator.store.sqlite import transaction
 
 SIZES, REQUESTS = (10, 1000), 21
 SUITE = """

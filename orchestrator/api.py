@@ -14,8 +14,8 @@ from orchestrator.campaign.observing import Observer
 from orchestrator.options import Options, Placement
 from orchestrator.quantities import parse_duration
 from orchestrator.reports.export import results_table
-from orchestrator.store.database import DEFAULT_STORE
 from orchestrator.store.reading import Store
+from orchestrator.store.sqlite import DEFAULT_STORE
 from orchestrator.suites.fingerprint import take_fingerprint
 from orchestrator.suites.loaded import LoadedSuite, load
 from orchestrator.suites.loading import user_errors

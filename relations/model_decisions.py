@@ -80,7 +80,7 @@ def _decision(
         Decision(formula, tuple(map(str, nodes)), place=edge.name or edge.id),
         vertex,
         tuple(compile_script(node, slot_of) for node in nodes),
-        tuple(gap and compile_script(gap, slot_of) for gap in gaps),
+        tuple(None if gap is None else compile_script(gap, slot_of) for gap in gaps),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.alerts.changes import Alert, Change
 from orchestrator.reports.text import printable
-from orchestrator.store.database import DEFAULT_STORE
+from orchestrator.store.sqlite import DEFAULT_STORE
 
 VERSION = 1
 LISTED_IN_SLACK = 8

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from orchestrator.quantities import parse_duration, parse_size
-from orchestrator.store.database import DEFAULT_STORE as DEFAULT_STORE
+from orchestrator.store.sqlite import DEFAULT_STORE as DEFAULT_STORE
 
 if TYPE_CHECKING:
     from orchestrator.options import Placement

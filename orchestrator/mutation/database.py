@@ -19,12 +19,11 @@ from orchestrator.mutation.records import (
     PairRecord,
 )
 from orchestrator.options import Options
-from orchestrator.store.database import OPEN_SECONDS, transaction
+from orchestrator.store.sqlite import SqliteFormat, transaction
 from orchestrator.suites.loaded import LoadedSuite
 from simulators.errors import InputError
 
 FILE_NAME = "mutation.sqlite"
-APPLICATION_ID = 0x53494D4D
 VERSION = 1
 
 _SCHEMA = """
@@ -78,6 +77,7 @@ CREATE TABLE kills (
     PRIMARY KEY (analysis, mutant, position, test)
 ) WITHOUT ROWID;
 """
+_FORMAT = SqliteFormat("file of mutation analyses", FILE_NAME, 0x53494D4D, VERSION, _SCHEMA)
 
 
 class MutationStore:
@@ -88,16 +88,7 @@ class MutationStore:
         self._file = folder / FILE_NAME
         if not create and not self._file.is_file():
             raise InputError(f"{folder} holds no mutation analysis. Run `simorph mutate` first.")
-        with self._trouble("opened"):
-            if not folder.exists():
-                folder.mkdir(parents=True, exist_ok=True)
-                (folder / ".gitignore").write_text("*\n")
-            self._db = sqlite3.connect(self._file, timeout=OPEN_SECONDS, isolation_level=None)
-            try:
-                self._prepare()
-            except BaseException:
-                self._db.close()
-                raise
+        self._db = _FORMAT.open(folder)
 
     def __enter__(self) -> "MutationStore":
         return self
@@ -234,26 +225,6 @@ class MutationStore:
             yield
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"{self._file} cannot be {verb}: {error}.") from None
-
-    def _prepare(self) -> None:
-        if not self._rows("SELECT 1 FROM sqlite_master"):
-            with transaction(self._db):
-                if not self._rows("SELECT 1 FROM sqlite_master"):
-                    for statement in _SCHEMA.split(";"):
-                        self._db.execute(statement)
-                    self._db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                    self._db.execute(f"PRAGMA user_version = {VERSION}")
-        if self._rows("PRAGMA application_id")[0][0] != APPLICATION_ID:
-            raise InputError(f"{self._file} is not Simorph's file of mutation analyses.")
-        if (version := self._rows("PRAGMA user_version")[0][0]) > VERSION:
-            raise InputError(
-                f"{self._file} has version {version}, which is newer than this Simorph can read "
-                f"({VERSION}). Upgrade Simorph."
-            )
-        # Readers never hold up the writer. If another process is switching too, it will succeed.
-        with contextlib.suppress(sqlite3.OperationalError):
-            self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = NORMAL")
 
 
 def _analysis_from(row: Sequence[Any]) -> Analysis:

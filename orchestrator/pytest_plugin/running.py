@@ -16,9 +16,9 @@ from orchestrator.options import Options, Placement
 from orchestrator.quantities import counted, parse_budget, parse_duration
 from orchestrator.reports.terminal import counts_text, make_console, print_check
 from orchestrator.reports.text import printable
-from orchestrator.store.database import DEFAULT_STORE
 from orchestrator.store.reading import Store
 from orchestrator.store.records import CampaignRecord, Check, Tally
+from orchestrator.store.sqlite import DEFAULT_STORE
 from orchestrator.suites.loaded import load
 from orchestrator.suites.source import parse_source
 from pytest_simorph import OPTIONS

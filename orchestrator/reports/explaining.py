@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.store.database import DEFAULT_STORE
 from orchestrator.store.records import Check
+from orchestrator.store.sqlite import DEFAULT_STORE
 from orchestrator.workers.messages import KeptRun
 from relations.difference import ABSENT, brief, child_path, differences
 from simulators.encoding import decode_plain

@@ -14,9 +14,9 @@ from rich.text import Text
 from orchestrator.quantities import counted, format_seconds
 from orchestrator.reports.explaining import command_for, first_divergence, tell_runs
 from orchestrator.reports.text import printable
-from orchestrator.store.database import DEFAULT_STORE
 from orchestrator.store.reading import Store
 from orchestrator.store.records import CampaignRecord, Check
+from orchestrator.store.sqlite import DEFAULT_STORE
 from orchestrator.suites.loading import display_name
 from orchestrator.workers.messages import KeptRun
 from relations.difference import brief

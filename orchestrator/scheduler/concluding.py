@@ -9,8 +9,8 @@ from orchestrator.alerts.standings import Standings
 from orchestrator.scheduler.config import Config
 from orchestrator.scheduler.jobs import Job, Jobs, Report, campaign_of
 from orchestrator.scheduler.rotation import left_waiting
-from orchestrator.store.database import transaction
 from orchestrator.store.reading import Store
+from orchestrator.store.sqlite import transaction
 
 
 def conclude(

@@ -2,14 +2,11 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.store.database import OPEN_SECONDS, transaction
-from simulators.errors import InputError
+from orchestrator.store.sqlite import SqliteFormat
 
 FILE_NAME = "serve.sqlite"
-APPLICATION_ID = 0x53494D53
 VERSION = 1
 
 # `suite` is always the name in simorph.toml.
@@ -63,38 +60,9 @@ CREATE TABLE deliveries (
 ) WITHOUT ROWID;
 CREATE INDEX waiting_deliveries ON deliveries (webhook, alert) WHERE status = 'waiting'
 """
+_FORMAT = SqliteFormat("scheduler's file", FILE_NAME, 0x53494D53, VERSION, _SCHEMA)
 
 
-@contextlib.contextmanager
-def open_state(folder: Path) -> Iterator[sqlite3.Connection]:
-    """A connection for one thread. The store's folder must exist."""
-    file = folder / FILE_NAME
-    with contextlib.ExitStack() as closing:
-        try:
-            connection = sqlite3.connect(file, timeout=OPEN_SECONDS, isolation_level=None)
-            closing.callback(connection.close)
-            _prepare(connection, file)
-        except sqlite3.Error as error:
-            raise InputError(f"{file} cannot be opened: {error}.") from None
-        yield connection
-
-
-def _prepare(connection: sqlite3.Connection, file: Path) -> None:
-    def is_empty() -> bool:
-        return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
-
-    if is_empty():
-        connection.execute("PRAGMA journal_mode = WAL")
-        with transaction(connection):
-            if is_empty():
-                for statement in _SCHEMA.split(";"):
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                connection.execute(f"PRAGMA user_version = {VERSION}")
-    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise InputError(f"{file} was not written by `simorph serve`.")
-    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-        raise InputError(
-            f"{file} is of version {version}, which is newer than this Simorph can read "
-            f"({VERSION}). Upgrade Simorph."
-        )
+def open_state(folder: Path) -> contextlib.closing[sqlite3.Connection]:
+    """A connection for one thread."""
+    return contextlib.closing(_FORMAT.open(folder))

@@ -12,8 +12,8 @@ from orchestrator.scheduler.orders import order_for
 from orchestrator.scheduler.processes import Launcher
 from orchestrator.scheduler.retention import sweep
 from orchestrator.scheduler.timetable import slots_due
-from orchestrator.store.database import transaction
 from orchestrator.store.reading import Store
+from orchestrator.store.sqlite import transaction
 from orchestrator.store.writing import is_being_written
 
 log = logging.getLogger("simorph.serve")

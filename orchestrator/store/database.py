@@ -1,19 +1,14 @@
-"""Opening a store: a folder with one SQLite file, which several campaigns may write at once."""
+"""The store's file of campaigns, which several campaigns may write at once."""
 
-import contextlib
 import os
 import sqlite3
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.store.sqlite import SqliteFormat
 from simulators.errors import InputError
 
-DEFAULT_STORE = Path(".simorph")
 FILE_NAME = "store.sqlite"
-APPLICATION_ID = 0x53494D4F
 VERSION = 1
-OPEN_SECONDS = 30.0
 
 # A check that has no row in `results` was skipped, or has not been reached yet.
 SCHEMA = """
@@ -101,70 +96,10 @@ CREATE TABLE tapes (
 CAMPAIGN_TABLES = ("tests", "groups", "choices", "results", "runs", "tapes")
 
 
+FORMAT = SqliteFormat("store", FILE_NAME, 0x53494D4F, VERSION, SCHEMA)
+
+
 def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
-    file = folder / FILE_NAME
-    if not create and not os.path.isfile(file):
+    if not create and not os.path.isfile(folder / FILE_NAME):
         raise InputError(f"There is no store in {folder}. Run a campaign, or give --store DIR.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        # Only in a folder of its own, and not if the user keeps the store among other files.
-        if not file.exists() and (folder.name == DEFAULT_STORE.name or not any(folder.iterdir())):
-            (folder / ".gitignore").write_text("*\n")
-        connection = sqlite3.connect(file, timeout=OPEN_SECONDS, isolation_level=None)
-        try:
-            _prepare(connection, file)
-        except BaseException:
-            connection.close()
-            raise
-    except (OSError, sqlite3.Error) as error:
-        cause = error if folder.is_dir() or not folder.exists() else "it is not a folder"
-        raise InputError(f"The store in {folder} cannot be opened: {cause}.") from None
-    return connection
-
-
-@contextlib.contextmanager
-def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    try:
-        connection.execute("BEGIN IMMEDIATE")
-        yield
-        connection.execute("COMMIT")
-    finally:
-        if connection.in_transaction:
-            connection.execute("ROLLBACK")
-
-
-def _prepare(connection: sqlite3.Connection, file: Path) -> None:
-    if _is_empty(connection):
-        _switch_to_wal(connection)
-        with transaction(connection):
-            if _is_empty(connection):
-                for statement in SCHEMA.split(";"):
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                connection.execute(f"PRAGMA user_version = {VERSION}")
-    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise InputError(f"{file} is not a Simorph store.")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise InputError(
-            f"{file} is a store of version {version}, which is newer than this Simorph can read "
-            f"({VERSION}). Upgrade Simorph."
-        )
-    connection.execute("PRAGMA synchronous = NORMAL")
-
-
-def _is_empty(connection: sqlite3.Connection) -> bool:
-    return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
-
-
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    # SQLite does not wait for a lock here, and another campaign may be creating the same store.
-    deadline = time.monotonic() + OPEN_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+    return FORMAT.open(folder)

@@ -11,8 +11,9 @@ from typing import IO, Any
 
 from orchestrator.options import Options
 from orchestrator.planning.groups import Group
-from orchestrator.store.database import CAMPAIGN_TABLES, transaction
+from orchestrator.store.database import CAMPAIGN_TABLES
 from orchestrator.store.reading import Store
+from orchestrator.store.sqlite import transaction
 from orchestrator.suites.loaded import LoadedSuite
 from orchestrator.workers.messages import KeptRun, Result
 from relations.verdict import OUTCOMES

@@ -75,7 +75,8 @@ def read_walk(models: ModelSet, path: FilePath) -> list[Step]:
 def _follow(models: ModelSet, readings: list[_Reading], line: _Line) -> list[_Reading]:
     found: dict[tuple[int, Data], _Reading] = {}
     cause = None
-    for previous in readings or [None]:
+    starts: list[_Reading | None] = [*readings] or [None]
+    for previous in starts:
         for index, before in _candidates(models, previous, line):
             step = Step(index, before, models.enter(index, before))
             timings = previous.timings if previous else frozenset(("before", "after"))

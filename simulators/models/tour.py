@@ -114,8 +114,8 @@ def _postman_order(trail: Trail) -> list[int]:
         for source, targets in nx.network_simplex(network)[1].items():
             for target, flows in targets.items():
                 for i, flow in flows.items():
-                    element = i if target != _END and models.elements[i].is_edge else None
-                    walk.add_edges_from([(source, target, {"element": element})] * flow)
+                    index = i if target != _END and models.elements[i].is_edge else None
+                    walk.add_edges_from([(source, target, {"element": index})] * flow)
         walk.add_edge(_END, origin, element=None)
         _join_shared_states(walk, trail.space)
         return _circuits(walk)
@@ -149,7 +149,7 @@ def _beam(trail: Trail, limit: int, rng: random.Random) -> list[int] | None:
     layer = [_Partial(trail.here, trail.progress._replace(steps=0, seconds=0), None)]
     known: set[tuple[int, int]] = set()
     for _ in range(limit):
-        following = []
+        following: list[_Partial] = []
         for partial in layer:  # Jumps add to the layer as it is read.
             if trail.goal.met(partial.progress):
                 return _states(partial)

@@ -69,7 +69,8 @@ def configuration(file: Path | None, store: Path | None) -> tuple["Config", Path
     """With the store's folder. A store can be shown without a configuration."""
     from orchestrator.scheduler.config import Config
     from orchestrator.scheduler.config_file import read_config
-    from orchestrator.store.database import DEFAULT_STORE, FILE_NAME
+    from orchestrator.store.database import FILE_NAME
+    from orchestrator.store.sqlite import DEFAULT_STORE
 
     if file is None and not DEFAULT_CONFIG.exists():
         store = store or DEFAULT_STORE

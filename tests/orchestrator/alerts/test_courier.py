@@ -10,7 +10,7 @@ from orchestrator.alerts.courier import MOST_REFUSED_ATTEMPTS, Courier
 from orchestrator.alerts.outbox import Outbox
 from orchestrator.alerts.webhooks import Webhook
 from orchestrator.scheduler.database import open_state
-from orchestrator.store.database import DEFAULT_STORE
+from orchestrator.store.sqlite import DEFAULT_STORE
 from tests.serving import MockWebhook
 
 CHANGE = Change("grows", "passing", "3 < 4 <!channel> & more", 7, "ab-cd")
