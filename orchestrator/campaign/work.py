@@ -9,13 +9,13 @@ from typing import Any
 from orchestrator.campaign.books import Books
 from orchestrator.campaign.spreading import judge_spread
 from orchestrator.options import Options
+from orchestrator.planning.false_alarms import SURVEYED_CASES, thresholds
 from orchestrator.planning.pairs import GroupPlan, Pair, Price, price_case
 from orchestrator.workers.messages import Keep, Purpose, Report, Task
 from orchestrator.workers.supervisor import Receiver, Supervisor
 from relations.suite import Suite
 from simulators.errors import InputError
 
-SURVEYED_CASES = 8
 WINDOW_GROUPS, WINDOW_SECONDS = 2048, 0.1
 """Cases are made, and sorted by cost, this many or for this long at a time."""
 PAST_FAILURES = 200
@@ -60,11 +60,8 @@ class Work:
         sampling: set[int] = set()
         first = range(min(SURVEYED_CASES, self.ledger.cases))
         self.plan(first, lambda _, plan: sampling.update(plan.sampling), tests=every_test)
-        per_case = self.options.false_alarms / self.ledger.cases
-        # A test that is not seen to sample may yet do so, and then gets the least share.
-        self._significance = tuple(
-            per_case / len(sampling if test in sampling else every_test) for test in every_test
-        )
+        rate, cases = self.options.false_alarms, self.ledger.cases
+        self._significance = thresholds(rate, cases, len(every_test), sampling)
         self.books.writer.set_significance(self._significance)
 
     def plan(

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrator.campaign.work import SURVEYED_CASES
 from orchestrator.interrupts import uninterrupted
 from orchestrator.mutation.database import MutationStore
 from orchestrator.mutation.modules import Module, candidate_modules
@@ -14,6 +13,7 @@ from orchestrator.mutation.patching import CHANGED
 from orchestrator.mutation.records import Analysis, Choices, Outcome, PairRecord
 from orchestrator.mutation.trial import Trial, finding_from
 from orchestrator.options import Options, Placement
+from orchestrator.planning.false_alarms import SURVEYED_CASES, thresholds
 from orchestrator.planning.groups import check_id, draw_groups
 from orchestrator.planning.keywords import matching_tests
 from orchestrator.suites.loaded import LoadedSuite
@@ -203,10 +203,8 @@ class _Course:
         first = self._groups[:SURVEYED_CASES]
         plans = (Task(g.position, g.case, g.seed, (0,), Purpose.PLAN) for g in first)
         supervisor.run((plan._replace(tests=every_test) for plan in plans), receive)
-        per_case = self._options.false_alarms / len(self._groups)
-        self._significance = tuple(
-            per_case / len(sampling if test in sampling else every_test) for test in every_test
-        )
+        rate, cases = self._options.false_alarms, len(self._groups)
+        self._significance = thresholds(rate, cases, len(every_test), sampling)
 
     def _chosen(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         half, only, seed = self._choices.half, self._choices.only, self._choices.split_seed
