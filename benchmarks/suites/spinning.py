@@ -1,20 +1,20 @@
-"""Two runs of fixed CPU work per check. The verdict carries when they began and ended."""
+"""Two runs of fixed processor time per check. The verdict carries when they began and ended."""
 
 import time
 
 import simorph as sm
 
 
-def spin(turns):
-    began = time.monotonic()
-    total = 0
-    for number in range(turns):
-        total += number * number
+def spin(seconds):
+    # Processor time and not a count of turns, since a shared host's speed drifts.
+    began, enough = time.monotonic(), time.thread_time() + seconds
+    while time.thread_time() < enough:
+        sum(range(500))
     return began, time.monotonic()
 
 
-def suite(turns: int):
-    spinning = sm.Suite("spinning", lambda case, ctx: spin(turns), lambda rng: rng.random())
+def suite(seconds: float):
+    spinning = sm.Suite("spinning", lambda case, ctx: spin(seconds), lambda rng: rng.random())
 
     @spinning.relation
     def in_order(lab, case):
