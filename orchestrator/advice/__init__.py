@@ -1,0 +1,1 @@
+"""Advice from tables of scores, and the objectives that `auto` stands for."""
