@@ -1,0 +1,66 @@
+"""Forests that predict how much each option loses, so that a mistake weighs what it costs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from selection.advice.scores import taken
+from selection.advice.validation import is_real_gain
+from selection.problem import Floats, Indexes
+
+TREES = 150
+# Bounds the time that a tree takes on a large table.
+MOST_ROWS_PER_TREE = 1000
+# In units of a large regret. Beyond it, the squares of ordinary ones would be lost in rounding.
+_LARGEST_REGRET = 1e6
+
+
+class RegretForests:
+    """Two forests learn the square roots of the regrets, which a few huge ones cannot dominate.
+
+    Roots make too little of rare large losses. So a third forest learns the regrets as they are,
+    and takes over where it proves better. Some regret must be above zero.
+    """
+
+    def __init__(self, inputs: Floats, regrets: Floats, seed: int) -> None:
+        from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+
+        with np.errstate(over="ignore"):
+            scaled = np.minimum(regrets / np.quantile(regrets[regrets > 0], 0.9), _LARGEST_REGRET)
+        rng = np.random.default_rng(seed)
+
+        def grown(forest: Any, target: Floats, trees: int) -> Any:
+            forest.set_params(
+                n_estimators=trees,
+                bootstrap=True,
+                oob_score=True,
+                max_samples=min(len(inputs), MOST_ROWS_PER_TREE),
+                random_state=int(rng.integers(2**32)),
+            )
+            # Centred, so that no split is spent on how hard an instance is for every option.
+            return forest.fit(inputs, target - target.mean(axis=1, keepdims=True))
+
+        roots = [
+            grown(RandomForestRegressor(max_features=1 / 3), np.sqrt(scaled), TREES),
+            grown(ExtraTreesRegressor(min_samples_leaf=2), np.sqrt(scaled), TREES),
+        ]
+        plain = [grown(ExtraTreesRegressor(min_samples_leaf=5), scaled, TREES // 2)]
+        gains = taken(regrets, _out_of_bag(roots)) - taken(regrets, _out_of_bag(plain))
+        self._forests = plain if is_real_gain(gains) else roots
+
+    def choose(self, inputs: Floats) -> Indexes:
+        return _least([forest.predict(inputs) for forest in self._forests])
+
+    def choose_out_of_bag(self) -> Indexes:
+        """For each training instance, the choice of the trees that have not seen it."""
+        return _out_of_bag(self._forests)
+
+
+def _out_of_bag(forests: list[Any]) -> Indexes:
+    return _least([forest.oob_prediction_ for forest in forests])
+
+
+def _least(predictions: list[Floats]) -> Indexes:
+    return np.asarray(np.sum(predictions, axis=0).argmin(axis=1))

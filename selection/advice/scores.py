@@ -1,0 +1,89 @@
+"""Scores as a matrix: a row per instance, a column per option, NaN for none, and higher better."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from selection.problem import Bits, Floats, Indexes
+
+# The mean of two middle repeats may miss an equal score by a rounding.
+_ROUNDING = 1e-14
+
+
+class Duel(NamedTuple):
+    """On how many instances the first of two options is better, equal and worse."""
+
+    better: int
+    equal: int
+    worse: int
+
+
+@dataclass(frozen=True, eq=False)
+class Achieved:
+    """Mean scores over the instances that have any."""
+
+    advice: float
+    constants: Floats
+    hindsight: float
+
+    @property
+    def best_constant(self) -> int:
+        return int(self.constants.argmax())
+
+    @property
+    def gap_closed(self) -> float | None:
+        """0 at the best constant and 1 at hindsight; None where they are the same."""
+        best = float(self.constants.max())
+        return (self.advice - best) / (self.hindsight - best) if self.hindsight > best else None
+
+
+def medians(instance: Indexes, option: Indexes, score: Floats, shape: tuple[int, int]) -> Floats:
+    """The matrix of each cell's median over its repeats. A NaN is no repeat."""
+    given = ~np.isnan(score)
+    cell, score = np.ravel_multi_index((instance[given], option[given]), shape), score[given]
+    ordered = score[np.lexsort((score, cell))]
+    cells, counts = np.unique(cell, return_counts=True)
+    first = np.cumsum(counts) - counts
+    matrix = np.full(shape, np.nan)
+    matrix.flat[cells] = (ordered[first + (counts - 1) // 2] + ordered[first + counts // 2]) / 2
+    return matrix
+
+
+def has_values(matrix: Floats) -> Bits:
+    return np.asarray(~np.isnan(matrix).all(axis=1))
+
+
+def completed(scores: Floats) -> Floats:
+    """An option without a score counts as the instance's worst, so that a gap earns nothing."""
+    return np.where(np.isnan(scores), np.nanmin(scores, axis=1, keepdims=True), scores)
+
+
+def regrets_of(scores: Floats) -> Floats:
+    """What each option loses against the instance's best."""
+    whole = completed(scores)
+    return np.asarray(whole.max(axis=1, keepdims=True) - whole)
+
+
+def taken(matrix: Floats, choices: Indexes) -> Floats:
+    return matrix[np.arange(len(matrix)), choices]
+
+
+def achieved(scores: Floats, choices: Indexes) -> Achieved:
+    scored = has_values(scores)
+    whole = completed(scores[scored])
+    return Achieved(
+        float(taken(whole, choices[scored]).mean()),
+        # Summed as the other two are, so that the same choices give the very same mean.
+        np.array([column.copy().mean() for column in whole.T]),
+        float(whole.max(axis=1).mean()),
+    )
+
+
+def duel(first: Floats, second: Floats) -> Duel:
+    """Over the instances that have both scores."""
+    equal = np.isclose(first, second, rtol=_ROUNDING, atol=0)
+    better, worse = (first > second) & ~equal, (first < second) & ~equal
+    return Duel(int(better.sum()), int(equal.sum()), int(worse.sum()))
