@@ -19,6 +19,9 @@ RANDOM_FILL, DEFAULT = "random-fill", "default"
 SPREAD, INFORMED = "default, no objective", "default with kills"
 SELECTORS = (MET, TR, RANDOM_SEARCH, RANDOM_FILL, SPREAD, DEFAULT, INFORMED)
 
+SUMMARY_FILE = "study.json"
+FORMAT_VERSION = 1
+
 _PAPER_FEATURES = ("passengers", "distance")
 
 
@@ -53,6 +56,14 @@ class Subject:
 
 def hold_out_half(mutants: int, seed: int) -> Bits:
     return np.random.default_rng(seed).permutation(mutants) >= mutants // 2
+
+
+def selectors_for(wanted: list[str]) -> tuple[str, ...]:
+    if unknown := [name for name in wanted if name not in SELECTORS]:
+        raise InputError(
+            f"--selector {unknown[0]!r} is unknown; choose from {', '.join(map(repr, SELECTORS))}"
+        )
+    return tuple(name for name in SELECTORS if not wanted or name in wanted)
 
 
 def combinations_for(problem: Problem, wanted: list[str]) -> dict[str, Objectives]:

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from orchestrator.study.design import BUDGETS, DEFAULT, MET, SELECTORS
+from orchestrator.study.design import BUDGETS, DEFAULT, MET
 from simulators.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _MARKERS = "os^vDP<>X*"
 def selectors_figure(results: Results) -> Figure:
     figure = Figure(figsize=(8, 4.8), layout="constrained")
     axes = figure.add_subplot()
-    for name, marker in zip(SELECTORS, _MARKERS, strict=False):
+    for name, marker in zip(results.selectors, _MARKERS, strict=False):
         scores = 100 * results.scores(name, results.headline)
         (line,) = axes.plot(BUDGETS, scores.mean(axis=0), marker=marker, markersize=4, label=name)
         low, high = np.percentile(scores, [10, 90], axis=0)
@@ -34,8 +34,9 @@ def selectors_figure(results: Results) -> Figure:
 
 def combinations_figure(results: Results) -> Figure:
     figure = Figure(figsize=(11, 4.8), layout="constrained")
-    for panel, name in enumerate((MET, DEFAULT), start=1):
-        axes = figure.add_subplot(1, 2, panel)
+    shown = results.among(MET, DEFAULT) or results.selectors[:1]
+    for panel, name in enumerate(shown, start=1):
+        axes = figure.add_subplot(1, len(shown), panel)
         for index, label in enumerate(results.combinations):
             axes.plot(
                 BUDGETS,

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import csv
+import json
 import math
 from pathlib import Path
 from typing import Any
 
-from orchestrator.study.design import BUDGETS, SELECTORS
+from orchestrator.study.design import BUDGETS, FORMAT_VERSION, SUMMARY_FILE
 from orchestrator.study.figures import combinations_figure, save, selectors_figure
 from orchestrator.study.results import Results
 from orchestrator.study.tables import all_tables
-
-FORMAT_VERSION = 1
+from selection.advice.profile import profile_of
 
 _KEY = """\
 An effect is N (negligible), S, M or L (large) by Â12, with + where the first is better, and a dot
@@ -40,8 +40,15 @@ def summarize(results: Results) -> dict[str, Any]:
         "repeats": results.repeats,
         "budgets": BUDGETS,
         "headline": results.headline,
+        "selectors": results.selectors,
+        "features": results.subject.problem.feature_names,
+        "profile": profile_of(results.subject.problem),
+        "objectives": {
+            label: [each.name for each in objectives]
+            for label, objectives in results.combinations.items()
+        },
         "kept": {
-            label: {name: results.kept(name, label).tolist() for name in SELECTORS}
+            label: {name: results.kept(name, label).tolist() for name in results.selectors}
             for label in results.combinations
         },
     }
@@ -49,6 +56,7 @@ def summarize(results: Results) -> dict[str, Any]:
 
 def write_report(results: Results, folder: Path) -> None:
     _write_trials(results, folder / "trials.csv")
+    (folder / SUMMARY_FILE).write_text(json.dumps(summarize(results)) + "\n")
     parts = [
         f"# Selectors on {results.subject.name}",
         describe(results),

@@ -30,6 +30,14 @@ class Results:
     def repeats(self) -> int:
         return len(self.trials[self.headline])
 
+    @property
+    def selectors(self) -> list[str]:
+        return list(self.trials[self.headline][0])
+
+    def among(self, *names: str) -> list[str]:
+        """Those of these selectors that were studied."""
+        return [name for name in names if name in self.selectors]
+
     def scores(self, selector: str, combination: str) -> Floats:
         """A row per repeat and a column per budget."""
         return np.array([repeat[selector].scores for repeat in self.trials[combination]])

@@ -13,7 +13,6 @@ from orchestrator.study.design import (
     MET,
     RANDOM_FILL,
     RANDOM_SEARCH,
-    SELECTORS,
     TR,
 )
 from orchestrator.study.results import Results
@@ -41,13 +40,15 @@ class TextTable:
 
 def all_tables(results: Results) -> list[TextTable]:
     rivals = ((MET, RANDOM_SEARCH), (MET, TR), (DEFAULT, MET), (DEFAULT, RANDOM_FILL))
+    studied = [pair for pair in rivals if len(results.among(*pair)) == 2]
+    firsts = {first for first, _ in studied}
     return [
         score_kept(results),
         _hypervolume_means(results),
-        _front_effects(results),
-        *(_budget_effects(results, first, second) for first, second in rivals),
-        _combination_effects(results),
-        _default_effects(results),
+        *([_front_effects(results)] if MET in firsts else []),
+        *(_budget_effects(results, first, second) for first, second in studied),
+        *([_combination_effects(results)] if results.among(MET) else []),
+        *([_default_effects(results)] if DEFAULT in firsts else []),
     ]
 
 
@@ -57,27 +58,30 @@ def score_kept(results: Results) -> TextTable:
         ["Selector", *_BUDGET_HEADS],
         [
             [name, *(f"{100 * share:.1f}" for share in results.kept(name, results.headline))]
-            for name in SELECTORS
+            for name in results.selectors
         ],
     )
 
 
 def _hypervolume_means(results: Results) -> TextTable:
-    searches = (MET, TR, RANDOM_SEARCH)
+    searches = results.among(MET, TR, RANDOM_SEARCH)
     return TextTable(
         "Mean hypervolume of cost against mutation score",
         [
             "Combination",
             "Objectives",
             *(f"{name}, front" for name in searches),
-            *(f"{name}, budgets" for name in SELECTORS),
+            *(f"{name}, budgets" for name in results.selectors),
         ],
         [
             [
                 label,
                 ", ".join(objective.name for objective in objectives),
                 *(f"{results.hypervolumes(name, label).mean():.3f}" for name in searches),
-                *(f"{results.budget_hypervolumes(name, label).mean():.3f}" for name in SELECTORS),
+                *(
+                    f"{results.budget_hypervolumes(name, label).mean():.3f}"
+                    for name in results.selectors
+                ),
             ]
             for label, objectives in results.combinations.items()
         ],
@@ -92,7 +96,7 @@ def _front_effects(results: Results) -> TextTable:
                 label: compare(results.hypervolumes(MET, label), results.hypervolumes(rival, label))
                 for label in results.combinations
             }
-            for rival in (RANDOM_SEARCH, TR)
+            for rival in results.among(RANDOM_SEARCH, TR)
         },
     )
 
@@ -106,7 +110,7 @@ def _default_effects(results: Results) -> TextTable:
                 label: compare(measure(DEFAULT, label), measure(rival, label))
                 for label in results.combinations
             }
-            for rival in (MET, RANDOM_FILL)
+            for rival in results.among(MET, RANDOM_FILL)
         },
     )
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import moocore
 import numpy as np
 
-from orchestrator.study.design import BUDGETS, DEFAULT, INFORMED, RANDOM_FILL, SPREAD, Subject
+from orchestrator.study.design import BUDGETS, INFORMED, RANDOM_FILL, SPREAD, Subject
 from selection.deadline import Deadline
 from selection.default import DefaultSelector
 from selection.objectives import Objectives
@@ -45,25 +46,24 @@ def hypervolume(cost_shares: Floats, scores: Floats) -> float:
 
 
 def run_trial(
-    subject: Subject, objectives: Objectives, seed: int, evaluations: int
+    subject: Subject, objectives: Objectives, seed: int, evaluations: int, selectors: Sequence[str]
 ) -> dict[str, Trial]:
     problem, score = subject.problem, Scorer(subject)
     budgets = [problem.total_cost * percent / 100 for percent in BUDGETS]
-    trials = {}
-    for name in PAPER_SELECTORS:
-        front = search(problem, objectives, name, seed, Deadline(), evaluations)
-        on_front = np.array([score(np.flatnonzero(bits)) for bits in front.selections])
-        trials[name] = Trial(
-            np.array([score(front.closest_within(problem, budget)) for budget in budgets]),
-            hypervolume(front.costs / problem.total_cost, on_front),
-        )
-    filled = [score(random_fill(problem, budget, seed)) for budget in budgets]
-    trials[RANDOM_FILL] = Trial(np.array(filled))
-    defaults = {
-        SPREAD: DefaultSelector(problem, (), seed, Deadline()),
-        DEFAULT: DefaultSelector(problem, objectives, seed, Deadline()),
-        INFORMED: DefaultSelector(problem, objectives, seed, Deadline(), subject.known),
-    }
-    for name, selector in defaults.items():
-        trials[name] = Trial(np.array([score(selector.decide(budget)) for budget in budgets]))
-    return trials
+
+    def measure(name: str) -> Trial:
+        if name in PAPER_SELECTORS:
+            front = search(problem, objectives, name, seed, Deadline(), evaluations)
+            on_front = np.array([score(np.flatnonzero(bits)) for bits in front.selections])
+            return Trial(
+                np.array([score(front.closest_within(problem, budget)) for budget in budgets]),
+                hypervolume(front.costs / problem.total_cost, on_front),
+            )
+        if name == RANDOM_FILL:
+            return Trial(np.array([score(random_fill(problem, each, seed)) for each in budgets]))
+        goals = () if name == SPREAD else objectives
+        kills = subject.known if name == INFORMED else None
+        selector = DefaultSelector(problem, goals, seed, Deadline(), kills)
+        return Trial(np.array([score(selector.decide(budget)) for budget in budgets]))
+
+    return {name: measure(name) for name in selectors}

@@ -15,6 +15,7 @@ from orchestrator.reports.text import printable
 from simulators.errors import InputError
 
 if TYPE_CHECKING:
+    from orchestrator.advice.auto import AutoChoice
     from orchestrator.pair_tables import KillTable, PairTable
     from selection.objectives import Objectives
     from selection.selector import Selection
@@ -40,7 +41,8 @@ def select_command(
         list[str] | None,
         typer.Option(
             metavar="COLUMN",
-            help="A column to sum, density:COLUMN, coverage, diversity or c1 to c15. Repeatable.",
+            help="A column to sum, density:COLUMN, coverage, diversity, c1 to c15, or auto. "
+            "Repeatable.",
         ),
     ] = None,
     kills: Annotated[
@@ -53,6 +55,9 @@ def select_command(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the front and the choice to a .png, .svg or .pdf.")
     ] = None,
+    store: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where `simorph train` saved what auto has learnt.")
+    ] = flags.DEFAULT_STORE,
     as_json: flags.Json = False,
 ) -> None:
     """Select from a table of tests within a budget, and print their ids, best first."""
@@ -67,8 +72,9 @@ def select_command(
         require_writable(plot)
     table = read_pairs(pairs)
     known = read_kills(kills, table) if kills else None
-    objectives = _objectives(table, maximize or [])
     limit = _budget(budget, table.problem.total_cost)
+    auto = _automatic(table, maximize or [], limit, store)
+    objectives = _objectives(table, auto.names if auto else maximize or [])
     _check_affordable(table, budget, limit)
     selection = select(
         table.problem,
@@ -77,7 +83,8 @@ def select_command(
         selector=selector,
         seed=seed,
         kills=known.kills if known else None,
-        every_relation=False,
+        # What auto has learnt holds for selections that are spread as a campaign's are.
+        every_relation=auto is not None,
     )
     if plot:
         from orchestrator.study.front_plot import plot_front, trace_front
@@ -86,6 +93,8 @@ def select_command(
         curves = trace_front(table.problem, objectives, evidence, selector, seed, selection)
         plot_front(curves, limit / table.problem.total_cost, plot)
     result = _describe(table, known, objectives, selection, limit)
+    if auto:
+        result["auto"] = auto._asdict()
     if as_json:
         typer.echo(json.dumps(result))
         return
@@ -93,6 +102,17 @@ def select_command(
         typer.echo("\n".join(result["selected"]))
     for line in _summary(result, selector):
         typer.echo(printable(line), err=True)
+
+
+def _automatic(table: PairTable, names: list[str], limit: float, store: Path) -> AutoChoice | None:
+    from orchestrator.advice.auto import AUTO, choose_objectives
+
+    problem = table.problem
+    if AUTO not in map(str.lower, names) or AUTO in [*problem.feature_names, *table.unusable]:
+        return None
+    if len(names) > 1:
+        raise InputError("--maximize auto chooses all the objectives, so give no other")
+    return choose_objectives(problem, limit / problem.total_cost, store, None)
 
 
 def _objectives(table: PairTable, names: list[str]) -> Objectives:
@@ -175,6 +195,8 @@ def _summary(result: dict[str, Any], selector: str) -> list[str]:
         f"{result['cost']:g} of a budget of {result['budget']:g} "
         f"({result['cost'] / result['total_cost']:.1%} of the whole)."
     ]
+    if auto := result.get("auto"):
+        lines.append(f"Objectives: {', '.join(auto['names']) or 'none'}. {auto['reason']}")
     lines += [f"Sum of {name}: {value:g}" for name, value in result["sums"].items()]
     if "mutants" in result:
         lines.append(f"They kill {result['killed']:,} of {result['mutants']:,} known mutants.")

@@ -34,6 +34,9 @@ def study_command(
     combination: Annotated[
         list[str] | None, typer.Option(help="One of c1 to c15. Repeatable; all by default.")
     ] = None,
+    selector: Annotated[
+        list[str] | None, typer.Option(help="Such as default. Repeatable; all by default.")
+    ] = None,
     evaluations: Annotated[
         int, typer.Option(min=100, max=10**7, help="Of each of the paper's searches.")
     ] = 25_000,
@@ -48,9 +51,10 @@ def study_command(
     as_json: flags.Json = False,
 ) -> None:
     """Compare the selectors on a kill matrix, and write tables and figures."""
-    from orchestrator.study.design import combinations_for
+    from orchestrator.study.design import combinations_for, selectors_for
     from orchestrator.study.runner import run_study
 
+    selectors = selectors_for(selector or [])
     subject = _subject(suite, store, pairs, kills, seed)
     combinations = combinations_for(subject.problem, combination or [])
     require_writable(out / "study.md")
@@ -62,6 +66,7 @@ def study_command(
         seed=seed,
         workers=workers or os.cpu_count() or 1,
         evaluations=evaluations,
+        selectors=selectors,
         on_trial=progress.advance,
     )
     _report(results, out, as_json)

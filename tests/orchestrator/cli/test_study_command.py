@@ -42,6 +42,12 @@ def test_a_study_writes_the_papers_tables_and_figures():
     assert len(trials) == 2 * 3 * len(kept)
 
 
+def test_some_selectors_alone_score_as_they_do_among_all():
+    every = json.loads(run(f"{TABLES} --combination c1 --json").stdout)["kept"]["c1"]
+    alone = json.loads(run(f"{TABLES} --combination c1 --selector random-fill --json").stdout)
+    assert alone["kept"]["c1"] == {"random-fill": every["random-fill"]}
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -49,6 +55,7 @@ def test_a_study_writes_the_papers_tables_and_figures():
         ("--pairs pairs.csv", "either a SUITE, or both"),
         (f"elevator {TABLES}", "either a SUITE, or both"),
         (f"{TABLES} --combination c15", "'c15' is not possible here; choose from c1, c2"),
+        (f"{TABLES} --selector best", "'best' is unknown; choose from 'nsga2-met'"),
         (f"{TABLES} --out pairs.csv", "cannot be written"),
     ],
 )

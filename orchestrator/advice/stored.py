@@ -1,0 +1,80 @@
+"""What `auto` has learnt: one JSON file for each set of features."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selection.advice.budgeted import Rule
+from selection.advice.trees import is_tree
+from simulators.documents import read_json
+from simulators.errors import InputError
+
+VERSION = 1
+SHIPPED = Path(__file__).with_name("elevator.json")
+
+
+@dataclass(frozen=True)
+class Learnt:
+    features: Sequence[str]
+    combinations: Mapping[str, list[str]]
+    """The names of each one's objectives, in the order of the rule's options."""
+    studies: int
+    rule: Rule
+
+
+def file_for(store: Path, features: Sequence[str]) -> Path:
+    """Suites may share a store, and training for one must leave the others alone."""
+    digest = hashlib.blake2b(json.dumps(sorted(features)).encode(), digest_size=6).hexdigest()
+    return store / "objectives" / f"{digest}.json"
+
+
+def save(learnt: Learnt, file: Path) -> None:
+    """A campaign that reads meanwhile never sees half a file."""
+    stored = {
+        "version": VERSION,
+        "features": learnt.features,
+        "combinations": learnt.combinations,
+        "studies": learnt.studies,
+        "constant": list(learnt.combinations)[learnt.rule.constant],
+        "trees": learnt.rule.trees,
+    }
+    draft = file.with_suffix(f".{os.getpid()}.partial")
+    draft.write_text(json.dumps(stored, separators=(",", ":"), allow_nan=False) + "\n")
+    draft.replace(file)
+
+
+def load(file: Path, inputs: Collection[str], features: Sequence[str]) -> Learnt | None:
+    """None if it was learnt for other features. `inputs` are what its trees may ask about."""
+    stored = read_versioned(file, VERSION)
+    try:
+        if stored["features"] != sorted(features):
+            return None
+        combinations = objectives_in(stored["combinations"])
+        if not all(is_tree(tree, inputs, len(combinations)) for tree in stored["trees"]):
+            raise ValueError
+        rule = Rule(list(combinations).index(stored["constant"]), stored["trees"])
+        return Learnt(stored["features"], combinations, int(stored["studies"]), rule)
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{file} is damaged. Delete it, or run `simorph train` again.") from None
+
+
+def read_versioned(file: Path, newest: int) -> dict[str, Any]:
+    stored = read_json(file)
+    if not isinstance(stored, dict) or not isinstance(stored.get("version"), int):
+        raise InputError(f"{file} was not written by Simorph: it has no version.")
+    if stored["version"] > newest:
+        raise InputError(
+            f"{file} is of version {stored['version']}, which is newer than this Simorph "
+            f"can read ({newest}). Upgrade Simorph."
+        )
+    return stored
+
+
+def objectives_in(stored: Any) -> dict[str, list[str]]:
+    return {label: [str(name) for name in names] for label, names in stored.items()}

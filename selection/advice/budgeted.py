@@ -1,0 +1,96 @@
+"""Learns which option suits a suite at a budget, from studies of other suites."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from selection.advice.profile import at_share
+from selection.advice.scores import taken
+from selection.advice.trees import Tree, best_option, export
+from selection.advice.validation import FEWEST_INSTANCES, FOLDS, folds_of, is_real_gain
+from selection.problem import Floats
+
+_TREES = 40
+_LEAVES = 12
+# A study's budgets share its luck, so a leaf must be too large for one study to fill it.
+_ROWS_PER_LEAF = 20
+# Trees compare in single precision.
+_LARGEST_INPUT = 1e38
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One study. `scores` has a row per share and a column per option; higher is better."""
+
+    profile: Mapping[str, float]
+    shares: Sequence[float]
+    scores: Floats
+
+    @property
+    def rows(self) -> list[dict[str, float]]:
+        return [at_share(self.profile, share) for share in self.shares]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Without trees, the answer is always `constant`."""
+
+    constant: int
+    trees: Sequence[Tree] = ()
+
+    def choose(self, profile: Mapping[str, float], share: float) -> int:
+        return best_option(self.trees, at_share(profile, share)) if self.trees else self.constant
+
+    def score_on(self, example: Example) -> float:
+        choices = [self.choose(example.profile, share) for share in example.shares]
+        return float(taken(example.scores, np.array(choices)).mean())
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Mean scores of whole studies, each by a rule learnt without it."""
+
+    trees: float
+    constant: float
+    hindsight: float
+
+
+def learn(examples: Sequence[Example], seed: int = 0) -> tuple[Rule, Validation | None]:
+    """The rule has trees only if they beat the best constant. Too few studies are not validated."""
+    if len(examples) < FEWEST_INSTANCES:
+        return Rule(_best_constant(examples)), None
+    fold = folds_of(len(examples), seed)
+    scores = np.zeros((len(examples), 2))
+    for number in range(FOLDS):
+        rule = grow([examples[index] for index in np.flatnonzero(fold != number).tolist()], seed)
+        for index in np.flatnonzero(fold == number).tolist():
+            scores[index] = [each.score_on(examples[index]) for each in (rule, Rule(rule.constant))]
+    by_trees, by_constant = scores.T
+    hindsight = np.mean([example.scores.max(axis=1).mean() for example in examples])
+    validation = Validation(float(by_trees.mean()), float(by_constant.mean()), float(hindsight))
+    if is_real_gain(by_trees - by_constant):
+        return grow(examples, seed), validation
+    return Rule(_best_constant(examples)), validation
+
+
+def grow(examples: Sequence[Example], seed: int) -> Rule:
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    rows = [row for example in examples for row in example.rows]
+    names = sorted(rows[0])
+    inputs = np.clip([[row[n] for n in names] for row in rows], -_LARGEST_INPUT, _LARGEST_INPUT)
+    scores = np.concatenate([example.scores for example in examples])
+    forest = ExtraTreesRegressor(
+        _TREES,
+        max_leaf_nodes=_LEAVES,
+        min_samples_leaf=_ROWS_PER_LEAF,
+        random_state=seed % 2**32,
+    ).fit(inputs, scores - scores.mean(axis=1, keepdims=True))
+    return Rule(_best_constant(examples), [export(each.tree_, names) for each in forest])
+
+
+def _best_constant(examples: Sequence[Example]) -> int:
+    return int(np.mean([example.scores.mean(axis=0) for example in examples], axis=0).argmax())
