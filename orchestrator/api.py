@@ -38,10 +38,13 @@ def run(
     keyword: str | None = None,
     settings: Mapping[str, Any] | None = None,
     store: str | os.PathLike[str] = DEFAULT_STORE,
+    history: bool = True,
+    search: int | None = None,
 ) -> Any:
     """Runs a campaign as `simorph run` does, and returns a `pyarrow.Table` with a row per check."""
     seconds = parse_duration(timeout, "timeout") if isinstance(timeout, str) else timeout
     options = Options(cases, seed, budget, seconds, repeats=repeats, mode=mode, keyword=keyword)
+    options = dataclasses.replace(options, history=history, search=search)
     placement = Placement(workers, ray or os.environ.get("RAY_ADDRESS") or None)
     ending = campaign(suite, options, placement, settings=settings, store=Path(store))
     with Store(Path(store)) as opened:

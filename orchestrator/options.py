@@ -14,6 +14,8 @@ from simulators.errors import InputError
 
 DEFAULT_TIMEOUT = 600.0
 """Generous, because calling a slow simulator hung would be a wrong verdict."""
+AUTO = "auto"
+"""As objectives: those that are predicted to do best, with the suite's own to fall back on."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Options:
     reuse: bool = False
     saved: int = 0
     """How many of the cases are the suite's saved ones. They come first."""
+    history: bool = True
+    history_of: int | None = None
+    """A campaign whose history is used again, in place of today's."""
+    search: int | None = None
+    """How many varied cases to try. By default, as many as a wall-clock budget has time for."""
 
     def __post_init__(self) -> None:
         _require_count(self.cases, "--cases")
@@ -57,6 +64,10 @@ class Options:
             raise InputError(f"--keep must be failures, sources or all, not {self.keep!r}.")
         if self.reuse and self.repeats > 1:
             raise InputError("--repeats needs fresh runs, so it cannot be used with --reuse.")
+        if self.history_of is not None and not (self.history and self.budget):
+            raise InputError("--history-of needs a --budget, and cannot go with --no-history.")
+        if self.search is not None and not (hasattr(self.search, "__index__") and self.search >= 0):
+            raise InputError(f"--search must be a whole number of 0 or more, not {self.search!r}.")
 
     def settled(self, suite: Suite) -> "Options":
         """With the suite's defaults filled in."""
@@ -82,7 +93,7 @@ class Options:
         return dataclasses.replace(self, cases=self.drawn_cases + saved, saved=saved)
 
     def objectives_for(self, suite: Suite) -> str | Sequence[str] | None:
-        if self.objectives is None:
+        if self.objectives is None or self.objectives == AUTO:
             return suite.objectives
         return [name.strip() for name in self.objectives.split(",")]
 

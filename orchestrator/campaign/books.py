@@ -40,6 +40,12 @@ class Books:
             self.ledger.add_group(group.id)
         return self.writer.group(position)
 
+    def add_found(self, group: Group) -> None:
+        """A case that comes after all the planned ones."""
+        self.group(group.position - 1)
+        self.writer.add_group(group)
+        self.ledger.add_group(group.id)
+
     def known_runs(self, group: Group) -> dict[bytes, RunResult]:
         """Runs of this group that were kept, by this campaign or one that it may reuse."""
         store, known = self.writer.store, {}

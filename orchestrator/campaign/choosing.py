@@ -1,19 +1,26 @@
 """What both kinds of budget need: the selector, and the count of runs that plans cannot see."""
 
 import dataclasses
+import math
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from orchestrator.campaign.work import Choice, Work
+from orchestrator.history.consulting import Consultation
+from orchestrator.history.guide import Guide
+from orchestrator.options import AUTO
 from orchestrator.planning.prices import Indexes, PriceList
+from orchestrator.store.reading import Store
 from orchestrator.workers.messages import Report, Task
 from selection.fill import added_costs
-from selection.objectives import resolve_objectives
+from selection.objectives import ObjectiveNames, resolve_objectives
 from selection.problem import Problem
 from selection.ranking import Values, rank
 from selection.selector import select
+from selection.sorting import with_head
 
 FRONT_POINTS = 40
 
@@ -47,29 +54,84 @@ class RunCounts:
                 prices.measure(pair, counts)
 
 
-def select_pairs(
-    work: Work,
-    problem: Problem,
-    budget: float,
-    seconds: float | None = None,
-    selector: str | None = None,
-) -> Indexes:
-    options = work.options
-    selection = select(
-        problem,
-        max(budget, float(problem.cost_alone.min())),
-        objectives=options.objectives_for(work.suite),
-        selector=selector or options.selector,
-        seed=options.seed,
-        seconds=seconds,
-    )
-    return np.asarray(selection.order, dtype=np.intp)
+class Chooser:
+    """Selects among the pairs of a complete price list, by history where there is any."""
+
+    def __init__(self, work: Work, prices: PriceList, history: Store | None = None) -> None:
+        """`history` is the store to learn from, if that is not the campaign's own."""
+        self._work = work
+        self._prices = prices
+        self._history = history
+        self.objectives = work.options.objectives_for(work.suite)
+
+    def select(
+        self,
+        pairs: Indexes,
+        problem: Problem,
+        budget: float,
+        seconds: float | None = None,
+        selector: str | None = None,
+    ) -> Indexes:
+        """Rows of `problem`, which is the choice among `pairs`, best first."""
+        options, guide = self._work.options, self._guide
+        budget = max(budget, float(problem.cost_alone.min()))
+        if options.objectives == AUTO:
+            self._predict_objectives(problem, budget)
+        if guide is None:
+            return self._from_inputs(problem, budget, seconds, selector or options.selector)
+        plain = self._from_inputs(problem, guide.exploring * budget, 0.0, "default")
+        rest = np.random.default_rng(options.seed).permutation(len(problem))
+        return guide.choose(pairs, problem, budget, with_head(plain, rest))
+
+    def explain(self, pairs: Iterable[int]) -> None:
+        """Stores why these pairs were chosen."""
+        if guide := self._guide:
+            for pair in pairs:
+                position, tests = self._prices.group_of(pair), self._prices.tests[pair]
+                self._work.books.writer.add_reasons(position, tests, guide.reason(pair))
+
+    def _from_inputs(
+        self, problem: Problem, budget: float, seconds: float | None, selector: str
+    ) -> Indexes:
+        selection = select(
+            problem,
+            max(budget, float(problem.cost_alone.min())),
+            objectives=self.objectives,
+            selector=selector,
+            seed=self._work.options.seed,
+            seconds=seconds,
+        )
+        return np.asarray(selection.order, dtype=np.intp)
+
+    def _predict_objectives(self, problem: Problem, budget: float) -> None:
+        from orchestrator.advice.auto import choose_objectives
+
+        work, store = self._work, self._history or self._work.books.writer.store
+        share = min(1.0, budget / problem.total_cost) if problem.total_cost else 1.0
+        choice = choose_objectives(problem, share, store.folder, work.suite.objectives)
+        self.objectives = choice.names
+        work.notes["objectives"] = choice._asdict()
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        work, writer = self._work, self._work.books.writer
+        consultation = Consultation(self._history or writer.store, work.suite, work.options)
+        if "history" in work.notes:
+            consultation.recall(writer.campaign)
+        else:
+            consultation.study(math.inf if self._history else writer.campaign)
+            work.notes["history"] = {"used": False, "reason": consultation.reason}
+            if lessons := consultation.lessons:
+                work.notes["history"] = lessons.summary()
+                writer.put_lessons(lessons.pack())
+            writer.update(notes=work.notes)
+        return consultation.guide(self._prices, work.books.group)
 
 
-def sketch_front(work: Work, problem: Problem, chosen: Indexes) -> dict[str, Any]:
+def sketch_front(objectives: ObjectiveNames, problem: Problem, chosen: Indexes) -> dict[str, Any]:
     """For the dashboard: how much of one objective each share of the cost could buy, taking pairs
     greedily, and where the selection stands."""
-    goals = resolve_objectives(work.options.objectives_for(work.suite), problem.feature_names)
+    goals = resolve_objectives(objectives, problem.feature_names)
     name = next((goal.feature for goal in goals if goal.kind == "sum"), None)
     own, shared = problem.feature(name or "")
     if name is None or min(own.min(), shared.min()) < 0 or not own.sum() + shared.sum():

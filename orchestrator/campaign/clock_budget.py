@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs, sketch_front
+from orchestrator.campaign.choosing import Chooser, RunCounts, choices_for, sketch_front
 from orchestrator.campaign.work import Work
 from orchestrator.planning.pairs import GroupPlan, price_case
 from orchestrator.planning.prices import Indexes, PriceList
@@ -27,6 +27,7 @@ class ClockBudget:
         self._seconds = seconds
         self._left = left
         self._prices = PriceList(work.suite)
+        self._chooser = Chooser(work, self._prices)
         self._open = np.zeros(0, bool)
         self._begun: set[int] = set()
         self._cost_per_check: dict[int, float] = {}
@@ -44,19 +45,20 @@ class ClockBudget:
         while len(pairs := self._available()):
             problem = self._prices.problem(pairs, self._begun)
             pace = self._seconds_per_cost()
-            unpriced = work.ledger.cases / len(self._prices.groups)
+            unpriced = work.cases / len(self._prices.groups)
             work.supervisor.demand = int(problem.total_cost * unpriced * pace / self._left()) + 1
             workers = max(1, work.supervisor.ready_workers)
             affordable = OVERBOOKING * self._left() * workers / pace
             if problem.total_cost * OVERBOOKING <= affordable:
                 break
             work.phase = "selecting"
-            order = select_pairs(work, problem, affordable, SEARCH * self._left())
+            order = self._chooser.select(pairs, problem, affordable, SEARCH * self._left())
             if not len(order):
-                order = select_pairs(work, problem, affordable, 0.0, "default")
+                order = self._chooser.select(pairs, problem, affordable, 0.0, "default")
             if "selection" not in work.notes:
                 chosen = np.union1d(np.flatnonzero(~self._open), pairs[order])
-                work.notes["selection"] = sketch_front(work, self._prices.problem(), chosen)
+                objectives = self._chooser.objectives
+                work.notes["selection"] = sketch_front(objectives, self._prices.problem(), chosen)
             self._judge(pairs[order], self._needs_new_selection(workers))
         # What is left fits, or was too much to price.
         busy = work.supervisor.groups_in_flight()
@@ -75,11 +77,11 @@ class ClockBudget:
         work, plans = self._work, dict[int, GroupPlan]()
         planning_ends = self._after(PLANNING)
         positions = itertools.takewhile(
-            lambda position: not position or not planning_ends(), range(work.ledger.cases)
+            lambda position: not position or not planning_ends(), range(work.cases)
         )
         work.plan(positions, plans.__setitem__)
         drawing_ends = self._after(DRAWING)
-        for position in range(work.ledger.cases):
+        for position in range(work.cases):
             if position in plans:
                 self._prices.add(position, plans[position])
             elif drawing_ends():
@@ -94,8 +96,8 @@ class ClockBudget:
     def _pilot(self, pairs: Indexes) -> None:
         """Runs good checks for a moment, to learn what a unit of cost takes."""
         problem = self._prices.problem(pairs)
-        draft = select_pairs(
-            self._work, problem, PILOT_COST_SHARE * problem.total_cost, 0.0, "default"
+        draft = self._chooser.select(
+            pairs, problem, PILOT_COST_SHARE * problem.total_cost, 0.0, "default"
         )
         self._busy_before = self._work.supervisor.busy_seconds
         ends = self._after(PILOT)
@@ -123,6 +125,7 @@ class ClockBudget:
                 self._cost_per_check[position] = cost / checks
                 self._open[own] = False
                 self._begun.add(position)
+                self._chooser.explain(own)
                 yield position, own
 
         self._work.judge(

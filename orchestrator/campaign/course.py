@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from orchestrator.campaign.books import Books
 from orchestrator.campaign.clock_budget import ClockBudget
 from orchestrator.campaign.observing import Observer, Snapshot
+from orchestrator.campaign.searching import require_searchable, search
 from orchestrator.campaign.share_budget import spend_share
 from orchestrator.campaign.work import Work
 from orchestrator.interrupts import uninterrupted
@@ -128,6 +129,9 @@ def _check_before_start(store: Store, loaded: LoadedSuite, options: Options, fir
         resolve_objectives(options.objectives_for(suite), features)
     except SelectionError as error:
         raise InputError(f"Suite {suite.name!r}: {error}.") from None
+    require_searchable(suite, options)
+    if options.history_of is not None and store.campaign(options.history_of).suite != suite.name:
+        raise InputError(f"--history-of: campaign {options.history_of} is of another suite.")
     shelf = TapeShelf(store.folder, suite.name)
     if options.mode == "replay" and not options.extend and shelf.is_empty():
         raise InputError(f"There are no tapes in {shelf.folder}. Run with --mode capture first.")
@@ -197,6 +201,7 @@ class _Course:
                 else:
                     groups = work.whole_groups(list(work.past_failures()))
                     work.judge(groups, checks=work.ledger.counts["skipped"])
+                search(work)
 
     def _ticker(self, work: Work, observer: Observer) -> Callable[[], None]:
         def tick() -> None:

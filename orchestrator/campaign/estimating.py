@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from orchestrator.campaign.books import Books
-from orchestrator.campaign.choosing import select_pairs
+from orchestrator.campaign.choosing import Chooser
 from orchestrator.campaign.work import Work
 from orchestrator.options import Options, Placement
 from orchestrator.planning.groups import draw_groups
@@ -101,7 +101,7 @@ def estimate(loaded: LoadedSuite, options: Options, placement: Placement, store:
     purchase = None
     if options.budget and len(prices) and (terms := _terms(options.budget, seconds, workers)):
         share, workers_for_all = terms
-        chosen = _choose(work, prices, share)
+        chosen = _choose(work, prices, share, store)
         free = sum(map(len, prices.free.values()))
         checks = round((free + sum(len(prices.tests[pair]) for pair in chosen)) * scale)
         bought_runs = round(prices.run_count(chosen) * runs_scale)
@@ -192,8 +192,12 @@ def _terms(text: str, seconds: float | None, workers: int) -> tuple[float, int |
     return min(1.0, budget.seconds * workers / seconds), math.ceil(seconds / budget.seconds)
 
 
-def _choose(work: Work, prices: PriceList, share: float) -> Indexes:
+def _choose(work: Work, prices: PriceList, share: float, folder: Path) -> Indexes:
+    pairs = np.arange(len(prices))
     if share == 1:
-        return np.arange(len(prices))
+        return pairs
     problem = prices.problem()
-    return select_pairs(work, problem, share * problem.total_cost, 0.0, "default")
+    stored = (folder / FILE_NAME).is_file()
+    with Store(folder) if stored else contextlib.nullcontext() as history:
+        chooser = Chooser(work, prices, history)
+        return chooser.select(pairs, problem, share * problem.total_cost, 0.0, "default")

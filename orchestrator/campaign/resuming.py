@@ -39,6 +39,10 @@ def source_to_resume(
     for name, value in given.items():
         stored = getattr(campaign.options, "drawn_cases" if name == "cases" else name)
         if value != stored and not (name == "cases" and _covers_list(value, campaign)):
+            if name == "history":
+                raise InputError(
+                    f"Campaign {campaign.id} began without --no-history: leave it out."
+                )
             flag = "-k" if name == "keyword" else f"--{name.replace('_', '-')}"
             raise InputError(
                 f"Campaign {campaign.id} ran with {flag} {stored}, and cannot be resumed "

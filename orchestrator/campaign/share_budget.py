@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from orchestrator.campaign.choosing import RunCounts, choices_for, select_pairs, sketch_front
+from orchestrator.campaign.choosing import Chooser, RunCounts, choices_for, sketch_front
 from orchestrator.campaign.work import Choice, Work
 from orchestrator.planning.pairs import GroupPlan
 from orchestrator.planning.prices import Indexes, PriceList
@@ -13,7 +13,8 @@ from simulators.errors import InputError
 
 
 def spend_share(work: Work, share: float) -> None:
-    """The selection depends on the suite and the seed alone, so a resume continues with it."""
+    """The selection depends on the suite, the seed and stored lessons alone, so
+    a resume continues with it."""
     writer = work.books.writer
     if "selection" not in work.notes:
         writer.add_choices(_choose_share(work, share))
@@ -36,7 +37,7 @@ def price_all(work: Work) -> PriceList:
         while (due := first + len(prices.groups)) in early:
             prices.add(due, early.pop(due))
 
-    work.plan(range(first, work.ledger.cases), receive)
+    work.plan(range(first, work.cases), receive)
     return prices
 
 
@@ -53,8 +54,12 @@ def _choose_share(work: Work, share: float) -> list[Choice]:
             f"{cheapest / problem.total_cost:.2%} of the suite. Raise --budget or --cases."
         )
     # One pair of each relation runs first, to measure the runs that no plan can foresee.
-    draft = select_pairs(work, problem, share * problem.total_cost, seconds=0.0, selector="default")
+    chooser = Chooser(work, prices)
+    draft = chooser.select(
+        pairs, problem, share * problem.total_cost, seconds=0.0, selector="default"
+    )
     pilot = np.array(list({prices.label_of(p): p for p in reversed(draft)}.values())[::-1])
+    chooser.explain(pilot.tolist())
     counts = RunCounts()
     pilot_choices = list(choices_for(prices, prices.by_group(pilot).items()))
     work.judge(pilot_choices, keep=Keep.ALL, watch=counts.watch)
@@ -68,14 +73,16 @@ def _choose_share(work: Work, share: float) -> list[Choice]:
     if len(rest):
         problem = prices.problem(rest, paid=prices.by_group(pilot))
         if share * total - spent >= problem.cost_alone.min():
-            chosen = np.append(pilot, rest[select_pairs(work, problem, share * total - spent)])
+            later = rest[chooser.select(rest, problem, share * total - spent)]
+            chooser.explain(later.tolist())
+            chosen = np.append(pilot, later)
     whole = prices.problem()
     work.notes["selection"] = {
         "pairs": len(chosen),
         "of": len(pairs),
         "cost": whole.cost_of(chosen),
         "total": total,
-        **sketch_front(work, whole, chosen),
+        **sketch_front(chooser.objectives, whole, chosen),
     }
     grouped = prices.by_group(chosen)
     return [*choices_for(prices, grouped.items()), *_free_choices(prices, grouped)]

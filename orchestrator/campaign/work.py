@@ -48,21 +48,25 @@ class Work:
         self.ledger = books.ledger
         self.supervisor = supervisor
         self.notes = notes
+        self.cases = options.cases or 0
+        """Those that were planned. The ledger also has those that the search finds."""
+        self.sampling: set[int] = set()
+        """The tests that run one case under several seeds."""
         self.phase = "planning"
-        self.goal = self.ledger.cases * len(tests)
+        self.goal = self.cases * len(tests)
         """How many checks will have been judged at the end, as far as is known."""
         self.owes_saved = options.saved > 0
-        self._significance: tuple[float, ...] = ()
+        self.significance: tuple[float, ...] = ()
 
     def survey(self) -> None:
         """Divides the false-alarm rate among the checks that sample, before filters and budgets."""
         every_test = tuple(range(len(self.suite.tests)))
-        sampling: set[int] = set()
-        first = range(min(SURVEYED_CASES, self.ledger.cases))
+        sampling = self.sampling
+        first = range(min(SURVEYED_CASES, self.cases))
         self.plan(first, lambda _, plan: sampling.update(plan.sampling), tests=every_test)
-        rate, cases = self.options.false_alarms, self.ledger.cases
-        self._significance = thresholds(rate, cases, len(every_test), sampling)
-        self.books.writer.set_significance(self._significance)
+        rate, cases = self.options.false_alarms, self.cases
+        self.significance = thresholds(rate, cases, len(every_test), sampling)
+        self.books.writer.set_significance(self.significance)
 
     def plan(
         self,
@@ -128,7 +132,7 @@ class Work:
 
     def whole_groups(self, first: Sequence[int] = ()) -> Iterator[Choice]:
         """Every group with all its tests: those in `first`, and then long ones before short."""
-        rest = itertools.filterfalse(set(first).__contains__, range(self.ledger.cases))
+        rest = itertools.filterfalse(set(first).__contains__, range(self.cases))
         positions = itertools.chain(first, self._long_first(rest) if self.suite.cost else rest)
         return zip(positions, itertools.repeat(self.tests))
 
@@ -145,9 +149,9 @@ class Work:
         reach = max((check.group.position for check in failed), default=-1) + 1
         reach += self.options.saved
         if not callable(self.suite.cases) and failed:
-            reach = max(reach, min(self.ledger.cases, WINDOW_GROUPS))
+            reach = max(reach, min(self.cases, WINDOW_GROUPS))
         wanted = {check.group.id for check in failed}
-        groups = map(self.books.group, range(min(reach, self.ledger.cases)))
+        groups = map(self.books.group, range(min(reach, self.cases)))
         positions = {group.id: group.position for group in groups if group.id in wanted}
         failures: dict[int, list[int]] = {}
         for check in failed:
@@ -176,7 +180,7 @@ class Work:
         known = tape = None
         if begun or self.options.reuse or self.options.mode == "replay":
             known, tape = self.books.known_runs(group) or None, self.books.tape(group)
-        return Task(position, case, seed, items, _JUDGE, self._significance, keep, known, tape)
+        return Task(position, case, seed, items, _JUDGE, self.significance, keep, known, tape)
 
     def _guessed_plan(self, task: Task) -> GroupPlan:
         """For a group whose planning hung or died. Judging will say which relation did it."""

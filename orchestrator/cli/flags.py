@@ -56,6 +56,15 @@ Keyword = Annotated[
 Settings = Annotated[
     list[str] | None, _option("--set", "KEY=VALUE", "A keyword argument of the suite's function.")
 ]
+NoHistory = Annotated[
+    bool, Option("--no-history", help="Select from the inputs alone, and not by past results.")
+]
+Search = Annotated[
+    int | None,
+    _option(
+        "--search", "N", "Try N variations of narrow passes. Default: while a budget has time."
+    ),
+]
 Store = Annotated[Path, Option("--store", metavar="DIR", help="Where campaigns are kept.")]
 Campaign = Annotated[int | None, _option("--campaign", "N", "Default: the latest.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
@@ -79,6 +88,8 @@ def given_options(**flags: Any) -> dict[str, Any]:
     given = {
         name: value for name, value in flags.items() if value is not None and value is not False
     }
+    if given.pop("no_history", False):
+        given["history"] = False
     if "timeout" in given:
         given["timeout"] = parse_duration(given["timeout"], "--timeout")
     if "memory" in given:

@@ -111,6 +111,27 @@ class MutationStore:
         query = "SELECT name, relation FROM tests WHERE analysis = ? ORDER BY number"
         return dict(self._rows(query, analysis))
 
+    def test_names(self, analysis: int) -> dict[int, str]:
+        """By the numbers that kills give them."""
+        query = "SELECT number, name FROM tests WHERE analysis = ? ORDER BY number"
+        return dict(self._rows(query, analysis))
+
+    def sources(self, analysis: int) -> dict[int, str]:
+        """The id of the group at each position."""
+        query = "SELECT DISTINCT json_extract(pair, '$[1]'), json_extract(pair, '$[2]') FROM pairs"
+        return dict(self._rows(f"{query} WHERE analysis = ?", analysis))
+
+    def violations(self, analysis: int) -> Iterator[list[tuple[int, int]]]:
+        """For each mutant that a relation kills, the positions and tests that do."""
+        query = "SELECT id FROM mutants WHERE analysis = ? AND fate = 'relation' ORDER BY id"
+        for (mutant,) in self._rows(query, analysis):
+            yield self._rows(
+                "SELECT position, test FROM kills "
+                "WHERE analysis = ? AND mutant = ? AND kind = 'relation'",
+                analysis,
+                mutant,
+            )
+
     def mutants(self, analysis: int) -> list[MutantRecord]:
         killers: dict[str, list[str]] = {}
         for mutant, name in self._rows(

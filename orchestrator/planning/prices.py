@@ -62,6 +62,16 @@ class PriceList:
         if plan.free:
             self.free[position] = plan.free
 
+    @property
+    def sources(self) -> Indexes:
+        """By pair: its source, as an index into `groups`."""
+        return np.array(self._source, dtype=np.intp)
+
+    @property
+    def case_costs(self) -> NDArray[np.float64]:
+        """By source: the cost of one run of its case."""
+        return np.array(self._case_cost)
+
     def group_of(self, pair: int) -> int:
         return self.groups[self._source[pair]]
 
@@ -108,7 +118,7 @@ class PriceList:
 
     def pairs_of(self, positions: Iterable[int]) -> NDArray[np.bool_]:
         """For each pair, whether its group is at one of these positions."""
-        return np.isin(self.groups, list(positions))[np.array(self._source, dtype=np.intp)]
+        return np.isin(self.groups, list(positions))[self.sources]
 
     def where(self, wanted: Callable[[int, tuple[int, ...]], bool]) -> NDArray[np.bool_]:
         """For each pair, whether `wanted(group position, tests)`."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.reports.explaining import command_for, tell_runs
+from orchestrator.reports.plan import history_json
 from orchestrator.reports.text import json_ready
 from orchestrator.store.ledger import Ledger
 from orchestrator.store.reading import Store
@@ -56,6 +57,9 @@ def campaign_json(store: Store, campaign: CampaignRecord) -> dict[str, Any]:
         "broken": listed("broken"),
         "incidents": campaign.notes.get("incidents", {}),
         "selection": campaign.notes.get("selection"),
+        "objectives": campaign.notes.get("objectives"),
+        "history": history_json(store, campaign),
+        "search": campaign.notes.get("search"),
     }
     ready: dict[str, Any] = json_ready(summary)
     return ready

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from orchestrator.quantities import counted, format_seconds
 from orchestrator.reports.explaining import command_for, first_divergence, tell_runs
+from orchestrator.reports.plan import plan_lines, plan_of
 from orchestrator.reports.text import printable
 from orchestrator.store.reading import Store
 from orchestrator.store.records import CampaignRecord, Check
@@ -81,6 +82,14 @@ def print_campaign_list(console: Console, campaigns: Sequence[CampaignRecord]) -
     console.print(table)
 
 
+def print_plan(console: Console, store: Store, campaign: CampaignRecord) -> None:
+    width = max(len(test.name) for test in store.tests(campaign.id).values())
+    for check, why in plan_of(store, campaign):
+        _line(console, f"{check.id}  {check.test.name:<{width}}  {check.result.outcome:<12}  {why}")
+    for line in plan_lines(store, campaign):
+        _line(console, line)
+
+
 def print_check(
     console: Console,
     check: Check,
@@ -89,6 +98,7 @@ def print_check(
     *,
     latest: bool = True,
     full: bool = False,
+    why: str | None = None,
 ) -> None:
     result, evidence = check.result, check.evidence
     title = Text(result.outcome.upper(), STYLES.get(result.outcome, "bold"))
@@ -112,6 +122,7 @@ def print_check(
     _field(console, "case", _in_full(case) if full else [_shortened(brief(case))])
     if full:
         _field(console, "seed", [str(check.group.seed)])
+    _field(console, "chosen as", [why] if why else [])
     stories = tell_runs(check, runs, 20 if full else 4)
     for story in stories[: None if full else 4]:
         run = story.runs[0]
@@ -151,6 +162,8 @@ def _print_closing(console: Console, store: Store, campaign: CampaignRecord) -> 
         _line(console, f"The budget of {options.budget} bought {pairs}, {share:.1%} of the cost.")
     elif options.budget and campaign.counts["skipped"] and campaign.status == "finished":
         _line(console, f"What did not fit the budget of {options.budget} was skipped.")
+    for line in plan_lines(store, campaign):
+        _line(console, line)
     if not any(campaign.counts[outcome] for outcome in ("pass", "fail", "flaky", "broken")):
         _line(console, "Nothing was judged.", "yellow")
     repeats = f", {options.repeats} repeats" if options.repeats > 1 else ""

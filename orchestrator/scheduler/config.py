@@ -117,6 +117,9 @@ class SuiteConfig(_Table):
     wait: Time = "5m"
     limit: Time | None = None
     false_alarms: Annotated[float, Field(gt=0, lt=1)] = Options.false_alarms
+    objectives: str | None = None
+    history: bool = True
+    search: Annotated[int, Field(ge=0)] | None = None
     set: dict[str, Any] = {}
 
     @model_validator(mode="after")

@@ -25,6 +25,7 @@ def order_for(name: str, suite: "SuiteConfig") -> Order:
         for key, value in suite.set.items()
     }
     as_they_are = {"cases", "budget", "repeats", "mode", "keyword", "false_alarms"}
+    as_they_are |= {"objectives", "history", "search"}
     options = suite.model_dump(include=as_they_are) | {
         "timeout": suite.timeout and parse_duration(suite.timeout, "timeout"),
         "memory": suite.memory and parse_size(suite.memory, "memory"),

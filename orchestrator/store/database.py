@@ -92,8 +92,20 @@ CREATE TABLE tapes (
     tape BLOB NOT NULL,
     PRIMARY KEY (campaign, position)
 );
+CREATE TABLE lessons (
+    campaign INTEGER PRIMARY KEY,
+    lessons BLOB NOT NULL       -- what it learnt from history
+);
+CREATE TABLE reasons (
+    campaign INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    test INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    times_usual REAL,
+    PRIMARY KEY (campaign, position, test)
+) WITHOUT ROWID;
 """
-CAMPAIGN_TABLES = ("tests", "groups", "choices", "results", "runs", "tapes")
+CAMPAIGN_TABLES = ("tests", "groups", "choices", "results", "runs", "tapes", "lessons", "reasons")
 
 
 FORMAT = SqliteFormat("store", FILE_NAME, 0x53494D4F, VERSION, SCHEMA)

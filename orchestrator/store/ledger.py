@@ -43,6 +43,9 @@ class Ledger:
         self._ids += group_id
         self._outcomes += self._blank
         self.drawn += 1
+        if self.drawn > self.cases:  # A case that the search found.
+            self.cases += 1
+            self.counts["skipped"] += self._width
 
     def group_id(self, position: int) -> bytes:
         return bytes(self._ids[position * ID_SIZE : (position + 1) * ID_SIZE])

@@ -12,7 +12,7 @@ from typing import Any, Self
 from orchestrator.options import Options
 from orchestrator.planning.groups import ID_SIZE, Group
 from orchestrator.store.database import connect
-from orchestrator.store.records import SKIPPED, CampaignRecord, Check, Tally, TestRecord
+from orchestrator.store.records import SKIPPED, CampaignRecord, Check, Reason, Tally, TestRecord
 from orchestrator.suites.fingerprint import Fingerprint
 from orchestrator.suites.source import SuiteSource
 from orchestrator.workers.messages import KeptRun, Result
@@ -104,6 +104,49 @@ class Store:
         query = "SELECT test, outcome FROM results WHERE campaign = ? AND position = ?"
         return dict(self._all(query, campaign, position))
 
+    def verdicts(self, campaign: int, position: int) -> list[tuple[int, str, float | None, float]]:
+        """Test, outcome, margin and seconds of a group's checks, but for flaky and broken ones."""
+        return self._all(
+            "SELECT test, outcome, margin, seconds FROM results "
+            "WHERE campaign = ? AND position = ? AND outcome NOT IN ('flaky', 'broken')",
+            campaign,
+            position,
+        )
+
+    def judged_positions(self, campaign: int, limit: int) -> list[int]:
+        query = "SELECT DISTINCT position FROM results WHERE campaign = ? ORDER BY position LIMIT ?"
+        return [position for (position,) in self._all(query, campaign, limit)]
+
+    def failing_positions(self, campaign: int, limit: int) -> list[int]:
+        query = f"SELECT DISTINCT position FROM {_TROUBLES} AND campaign = ? AND outcome = 'fail'"
+        return [position for (position,) in self._all(f"{query} LIMIT ?", campaign, limit)]
+
+    def least_margins(self, campaign: int, limit: int) -> list[tuple[int, int, float, bool]]:
+        """Of each test, the `limit` narrowest passes and the median one: position, test, margin,
+        and whether it is the median."""
+        return self._all(
+            "SELECT position, test, margin, place = middle FROM (SELECT position, test, margin, "
+            "row_number() OVER (PARTITION BY test ORDER BY margin, position) AS place, "
+            "count(*) OVER (PARTITION BY test) / 2 + 1 AS middle FROM results "
+            "WHERE campaign = ? AND outcome = 'pass' AND margin NOT NULL) "
+            "WHERE place <= ? OR place = middle ORDER BY test, place",
+            campaign,
+            limit,
+        )
+
+    def lessons(self, campaign: int) -> bytes | None:
+        rows = self._all("SELECT lessons FROM lessons WHERE campaign = ?", campaign)
+        return rows[0][0] if rows else None
+
+    def reasons(self, campaign: int, position: int) -> dict[int, Reason]:
+        query = "SELECT test, reason, times_usual FROM reasons WHERE campaign = ? AND position = ?"
+        return {test: Reason(*reason) for test, *reason in self._all(query, campaign, position)}
+
+    def count_reasons(self, campaign: int) -> dict[str, int]:
+        """Of the checks that were judged."""
+        query = "SELECT reason, count(*) FROM reasons JOIN results USING (campaign, position, test)"
+        return dict(self._all(f"{query} WHERE campaign = ? GROUP BY 1 ORDER BY 2 DESC", campaign))
+
     def check(self, campaign: int, position: int, test: TestRecord) -> Check:
         query = f"SELECT {_RESULT} FROM results WHERE campaign = ? AND position = ? AND test = ?"
         rows = self._all(query, campaign, position, test.number)
@@ -182,7 +225,8 @@ class Store:
         """By relation, in the suite's order."""
         (stored,) = self._all("SELECT tallies FROM campaigns WHERE id = ?", campaign.id)[0]
         if stored is None:
-            return self.count_tallies(campaign.id, campaign.options.cases or 0)
+            cases = max(campaign.options.cases or 0, self.group_count(campaign.id))
+            return self.count_tallies(campaign.id, cases)
         return [Tally(*tally) for tally in json.loads(stored)]
 
     def count_tallies(self, campaign: int, cases: int) -> list[Tally]:

@@ -53,6 +53,14 @@ class Tally(NamedTuple):
     seconds: float
 
 
+class Reason(NamedTuple):
+    """Why history or the search chose a check."""
+
+    kind: str
+    times_usual: float | None = None
+    """Its estimated chance of failing, against the average of the campaign's pairs."""
+
+
 class Evidence(NamedTuple):
     message: str = ""
     observed: Any = None

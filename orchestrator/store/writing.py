@@ -13,6 +13,7 @@ from orchestrator.options import Options
 from orchestrator.planning.groups import Group
 from orchestrator.store.database import CAMPAIGN_TABLES
 from orchestrator.store.reading import Store
+from orchestrator.store.records import Reason
 from orchestrator.store.sqlite import transaction
 from orchestrator.suites.loaded import LoadedSuite
 from orchestrator.workers.messages import KeptRun, Result
@@ -122,6 +123,14 @@ class Writer:
         self._rows["INSERT OR REPLACE INTO choices VALUES (?, ?, ?, ?)"] += [
             (self.campaign, rank, position, encode(list(tests)))
             for rank, (position, tests) in enumerate(choices)
+        ]
+
+    def put_lessons(self, lessons: bytes) -> None:
+        self._rows["INSERT OR REPLACE INTO lessons VALUES (?, ?)"].append((self.campaign, lessons))
+
+    def add_reasons(self, position: int, tests: Iterable[int], reason: Reason) -> None:
+        self._rows["INSERT OR REPLACE INTO reasons VALUES (?, ?, ?, ?, ?)"] += [
+            (self.campaign, position, test, *reason) for test in tests
         ]
 
     def set_significance(self, by_test: Sequence[float]) -> None:

@@ -142,7 +142,7 @@ def _run(
     from orchestrator.suites.loaded import load
 
     loaded = load(source)
-    options = Options(**given).settled(loaded.suite)
+    options = Options(**given, search=0).settled(loaded.suite)
     if options.mode in ("online", "capture"):
         raise InputError("A baseline needs a world that stands still: capture, then --mode replay.")
     observer = progress_display()

@@ -59,7 +59,9 @@ def calibrate(
         mode=mode,
         keyword=keyword,
     )
-    options, placement = Options(**given), flags.placement_from(workers, ray)
+    # Checks that were picked for their narrow margins would overstate the rate of alarms.
+    options = Options(**given, history=False, search=0)
+    placement = flags.placement_from(workers, ray)
     loaded = load(flags.source_from(suite, settings))
     with Store(store, create=True) as opened:
         campaign = run_campaign(

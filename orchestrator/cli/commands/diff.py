@@ -36,6 +36,8 @@ def diff(
     mode: flags.Mode = None,
     keyword: flags.Keyword = None,
     settings: flags.Settings = None,
+    no_history: flags.NoHistory = False,
+    search: flags.Search = None,
     rel: flags.Rel = 0.0,
     abs: flags.Abs = 0.0,
     ignore: flags.Ignore = None,
@@ -68,7 +70,7 @@ def diff(
     given = flags.given_options(
         cases=cases, seed=seed, timeout=timeout, repeats=repeats, mode=mode, keyword=keyword
     )
-    options = Options(**given, budget=budget, keep="all")
+    options = Options(**given, budget=budget, keep="all", history=not no_history, search=search)
     if seconds := (parse_budget(budget) if budget else Budget()).seconds:
         options = dataclasses.replace(options, budget=f"{seconds * WORKING_TREE_SHARE:.3f}s")
     placement, source = flags.placement_from(workers, ray), flags.source_from(suite, settings)

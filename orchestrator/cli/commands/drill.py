@@ -76,7 +76,7 @@ def drill(
         mode=mode,
         keyword=keyword,
     )
-    options = Options(**given)
+    options = Options(**given, history=False, search=0)
     placement = flags.placement_from(workers, ray, wait, retries=retries)
     address = _existing_address(ray, placement.ray, existing_cluster)
     placement = dataclasses.replace(placement, ray=address)

@@ -37,8 +37,13 @@ def run(
     ] = None,
     objectives: Annotated[
         str | None,
-        Option(metavar="NAMES", help="c1 to c15, or features with commas. Default: the suite's."),
+        Option(metavar="NAMES", help="auto, c1 to c15, or features with commas."),
     ] = None,
+    no_history: flags.NoHistory = False,
+    history_of: Annotated[
+        int | None, Option(metavar="CAMPAIGN", help="Use the history that this campaign used.")
+    ] = None,
+    search: flags.Search = None,
     false_alarms: Annotated[
         float | None,
         Option(metavar="RATE", help="Of statistical relations, per campaign. Default: 0.01."),
@@ -88,6 +93,9 @@ def run(
         keyword=keyword,
         selector=selector,
         objectives=objectives,
+        no_history=no_history,
+        history_of=history_of,
+        search=search,
         false_alarms=false_alarms,
         keep=keep,
         reuse=reuse,

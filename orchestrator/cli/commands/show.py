@@ -24,11 +24,14 @@ def show(
     flaky: Annotated[
         bool, Option("--flakiness", help="Flakiness by test and mode, over all campaigns.")
     ] = False,
+    planned: Annotated[
+        bool, Option("--plan", help="Each chosen check, and why it was chosen.")
+    ] = False,
     store: flags.Store = flags.DEFAULT_STORE,
     as_json: flags.Json = False,
 ) -> None:
     """Show a campaign, or one check with the point at which its runs diverge."""
-    from orchestrator.reports import flakiness, summary, terminal
+    from orchestrator.reports import flakiness, plan, summary, terminal
     from orchestrator.store.reading import Store
 
     console = terminal.make_console(sys.stdout)
@@ -50,10 +53,16 @@ def show(
         elif check is not None:
             found = opened.find_check(check, campaign)
             runs = opened.runs_of(found)
+            why = plan.why_chosen(opened, found)
             if as_json:
-                print_json(summary.check_json(found, store, runs), sys.stdout)
+                print_json(summary.check_json(found, store, runs) | {"why": why}, sys.stdout)
             else:
-                terminal.print_check(console, found, runs, store, latest=not campaign, full=True)
+                latest = not campaign
+                terminal.print_check(console, found, runs, store, latest=latest, full=True, why=why)
+        elif planned and as_json:
+            print_json(plan.plan_json(opened, opened.campaign(campaign)), sys.stdout)
+        elif planned:
+            terminal.print_plan(console, opened, opened.campaign(campaign))
         elif as_json:
             print_json(summary.campaign_json(opened, opened.campaign(campaign)), sys.stdout)
         else:

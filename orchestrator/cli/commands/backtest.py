@@ -1,0 +1,37 @@
+"""`simorph backtest`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from orchestrator.cli import flags
+from orchestrator.cli.output import print_json
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(backtest)
+
+
+def backtest(
+    history: Annotated[
+        Path, Argument(help="Columns Name, Duration, Verdict (1 = failed), and BuildId or Cycle.")
+    ],
+    budget: Annotated[
+        str, Option(metavar="50%|10m", help="For each cycle: a share of its duration, or a time.")
+    ] = "50%",
+    seed: Annotated[int, Option(min=0, help="Settles ties, and the random baseline.")] = 0,
+    as_json: flags.Json = False,
+) -> None:
+    """Replay a CI history through the ranking by history, beside simple rules."""
+    from orchestrator.history.backtesting import backtest_json, print_backtest, run_backtest
+    from orchestrator.history.ci_table import read_history
+    from orchestrator.reports.terminal import make_console
+
+    result = run_backtest(read_history(history), budget, seed)
+    if as_json:
+        print_json(backtest_json(result), sys.stdout)
+    else:
+        print_backtest(make_console(sys.stdout), result)

@@ -1,0 +1,1 @@
+"""What campaigns learn from the store, and `simorph backtest`."""

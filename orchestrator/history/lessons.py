@@ -1,0 +1,68 @@
+"""What a campaign has learnt from history. It is stored with the campaign, and decides the
+selection together with the suite and the seed, whatever becomes of the campaigns that taught it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from selection.history.lift import LiftModel
+from selection.history.ranking import Faults
+from selection.history.records import Records
+from selection.problem import Floats
+from simulators.encoding import decode, encode
+from simulators.errors import InputError
+from simulators.keys import content_key, key_of
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    campaigns: list[int]
+    analysis: int | None
+    failing_versions: int
+    mutants: int
+    names: list[str]
+    """Of the relations, with their parameters. Arrays by relation are in this order."""
+    faults: Faults
+    features: list[str]
+    model: LiftModel
+    seconds_per_cost: Floats
+    """By relation. NaN where it was not measured."""
+    checks: list[bytes]
+    records: Records
+    """Of each of `checks`."""
+    failed_before: list[bool]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "used": True,
+            "campaigns": self.campaigns,
+            "analysis": self.analysis,
+            "failing_versions": self.failing_versions,
+            "mutants": self.mutants,
+            "features": self.features,
+        }
+
+    def pack(self) -> bytes:
+        parts = {name: vars(getattr(self, name)) for name in ("faults", "model", "records")}
+        return encode([VERSION, vars(self) | parts])
+
+    @classmethod
+    def unpack(cls, blob: bytes) -> "Lessons":
+        version, fields = decode(blob)
+        if version > VERSION:
+            raise InputError(
+                f"The campaign's history has version {version}, which is newer than this "
+                f"Simorph can read ({VERSION}). Upgrade Simorph."
+            )
+        kinds = {"faults": Faults, "model": LiftModel, "records": Records}
+        return cls(**(fields | {name: kind(**fields[name]) for name, kind in kinds.items()}))
+
+
+def case_key(case: bytes) -> bytes:
+    """With a test's id it names a check under any seed, so a listed case keeps its record."""
+    return key_of("history", content_key(case))[:8]
+
+
+def check_key(case: bytes, test: str) -> bytes:
+    return case + bytes.fromhex(test)

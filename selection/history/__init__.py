@@ -1,0 +1,1 @@
+"""Selection that learns from past results."""

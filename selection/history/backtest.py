@@ -1,0 +1,167 @@
+"""Replaying a CI history. A policy is told the verdicts of the tests that it chose, afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from selection.fill import fill
+from selection.history.kinship import Kinship
+from selection.history.ranking import choose
+from selection.history.records import Records
+from selection.problem import Bits, Floats, Indexes, Problem
+from selection.sorting import ascending, with_head
+
+OURS = "history"
+SCORED_ABOVE = 5
+"""Only failing cycles of more than this many tests are scored: the others hardly offer a choice."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    tests: Indexes
+    durations: Floats
+    failed: Bits
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """All that a policy may know of a cycle. `ties` is a random order of its tests."""
+
+    tests: Indexes
+    problem: Problem
+    budget: float
+    ties: Indexes
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """Indexes into a cycle: the selected tests in order, and then the others."""
+
+    order: Indexes
+    count: int
+
+    @property
+    def selected(self) -> Indexes:
+        return self.order[: self.count]
+
+
+@dataclass(frozen=True)
+class Score:
+    """`share`, `apfd` and `napfd` are means over the scored cycles, or None without any."""
+
+    found: int
+    share: float | None
+    apfd: float | None
+    napfd: float | None
+
+
+class Policy(Protocol):
+    def order(self, offer: Offer) -> Indexes:
+        """All the offer's tests. The budget is filled along this order."""
+
+    def learn(self, offered: Indexes, ran: Indexes, failed: Bits) -> None: ...
+
+
+class History:
+    """The records and the ranking that campaigns use."""
+
+    def __init__(self, by_name: Indexes) -> None:
+        self._records = Records.blank(len(by_name))
+        self._kinship = Kinship(by_name)
+
+    def order(self, offer: Offer) -> Indexes:
+        durations, own = offer.problem.cost, self._records.of(offer.tests)
+        chances = own.chances(self._kinship.expect(self._records, offer.tests, durations))
+        overdue = _by_rate(own.waited + 1, offer)
+        chosen = choose(offer.problem, offer.budget, chances, overdue)
+        return with_head(chosen.order, _by_rate(chances, offer))
+
+    def learn(self, offered: Indexes, ran: Indexes, failed: Bits) -> None:
+        self._records.learn(offered, ran, failed.astype(np.float64))
+
+
+class _Rule:
+    """A baseline. It may read a moving average of each test's verdicts, which starts at a half."""
+
+    def __init__(self, tests: int, order: Callable[[Offer, Floats], Indexes]) -> None:
+        self._recent = np.full(tests, 0.5)
+        self._order = order
+
+    def order(self, offer: Offer) -> Indexes:
+        return self._order(offer, self._recent[offer.tests])
+
+    def learn(self, offered: Indexes, ran: Indexes, failed: Bits) -> None:
+        self._recent[ran] = (self._recent[ran] + failed) / 2
+
+
+_RULES: dict[str, Callable[[Offer, Floats], Indexes]] = {
+    "random": lambda offer, _: offer.ties,
+    "cheapest first": lambda offer, _: ascending(offer.problem.cost, offer.ties),
+    "recent failures": lambda offer, recent: ascending(-recent, offer.ties),
+    "recent failures per second": lambda offer, recent: _by_rate(recent + 0.01, offer),
+}
+
+
+def backtest(
+    cycles: Sequence[Cycle], by_name: Indexes, budgets: Sequence[float], seed: int = 0
+) -> dict[str, list[Choice]]:
+    """What each policy chose in each cycle. `by_name` has all tests, sorted by name."""
+    offers = list(_offers(cycles, budgets, seed))
+    policies: dict[str, Policy] = {OURS: History(by_name)}
+    policies |= {name: _Rule(len(by_name), rule) for name, rule in _RULES.items()}
+    choices = {name: list(_replay(each, cycles, offers)) for name, each in policies.items()}
+    choices["hindsight"] = [
+        _spend(offer, _by_rate(cycle.failed.astype(np.float64), offer))
+        for cycle, offer in zip(cycles, offers, strict=True)
+    ]
+    return choices
+
+
+def is_scored(cycle: Cycle) -> bool:
+    return len(cycle.tests) > SCORED_ABOVE and bool(cycle.failed.any())
+
+
+def score(cycles: Sequence[Cycle], choices: Sequence[Choice]) -> Score:
+    found, rows = 0, []
+    for cycle, choice in zip(cycles, choices, strict=True):
+        shown, failures = cycle.failed[choice.selected], int(cycle.failed.sum())
+        found += int(shown.sum())
+        if is_scored(cycle):
+            whole = _area(cycle.failed[choice.order], failures)
+            rows.append((shown.sum() / failures, whole, _area(shown, failures)))
+    return Score(found, *(np.mean(rows, axis=0).tolist() if rows else [None] * 3))
+
+
+def _area(failed: Bits, failures: int) -> float:
+    """Under the share of `failures` found against the share of these tests run."""
+    if not len(failed):
+        return 0.0
+    return float((np.cumsum(failed) - failed / 2).mean() / failures)
+
+
+def _offers(cycles: Sequence[Cycle], budgets: Sequence[float], seed: int) -> Iterator[Offer]:
+    rng = np.random.default_rng(seed)
+    for cycle, budget in zip(cycles, budgets, strict=True):
+        each = np.arange(len(cycle.tests))
+        problem = Problem(cycle.durations, each, np.zeros(len(each)), np.zeros_like(each))
+        yield Offer(cycle.tests, problem, budget, rng.permutation(each))
+
+
+def _replay(policy: Policy, cycles: Sequence[Cycle], offers: Sequence[Offer]) -> Iterator[Choice]:
+    for cycle, offer in zip(cycles, offers, strict=True):
+        choice = _spend(offer, policy.order(offer))
+        policy.learn(cycle.tests, cycle.tests[choice.selected], cycle.failed[choice.selected])
+        yield choice
+
+
+def _spend(offer: Offer, order: Indexes) -> Choice:
+    selected = fill(offer.problem, order, offer.budget)
+    return Choice(with_head(selected, order), len(selected))
+
+
+def _by_rate(worth: Floats, offer: Offer) -> Indexes:
+    return ascending(-worth / np.maximum(offer.problem.cost, 1e-100), offer.ties)

@@ -1,0 +1,60 @@
+"""Each test's own record of failures, and the chance of another that it implies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from selection.problem import Floats, Indexes
+
+# What a new verdict leaves of a test's earlier ones, in its recent and its lasting record.
+_KEPT = np.array([0.5, 0.95])
+RECENT, LASTING = 0, 1
+# The lasting record starts from this many verdicts' worth of what is expected of such a test,
+# and the recent record from this many of the lasting one.
+_LASTING_START, _RECENT_START = 5.0, 1.0
+# The benefit of the doubt for a test that has seldom run, or not for long, in usual chances.
+_UNTRIED, _OVERDUE = 0.7, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """`failed` and `tried` have a row per test, and a column for each of the two records."""
+
+    failed: Floats
+    tried: Floats
+    waited: Floats
+    """Rounds in which the test was passed over since it last ran."""
+
+    @classmethod
+    def blank(cls, tests: int) -> Records:
+        return cls(np.zeros((tests, 2)), np.zeros((tests, 2)), np.zeros(tests))
+
+    def of(self, tests: Indexes) -> Records:
+        return Records(self.failed[tests], self.tried[tests], self.waited[tests])
+
+    @property
+    def failure_rate(self) -> float:
+        """Of all tests, lately."""
+        return float((self.failed[:, RECENT].sum() + 0.5) / (self.tried[:, RECENT].sum() + 1.5))
+
+    def learn(self, offered: Indexes, ran: Indexes, failed: Floats) -> None:
+        """One round. `failed` is 1 for a failure of a test in `ran`, or less for a near miss."""
+        usual = self.failure_rate
+        # A failure says more about its test in a round where few others fail.
+        rarity = np.sqrt(usual * (len(ran) + 1) / (failed.sum() + usual))
+        weight = np.where(failed == 1, rarity, 1.0)[:, None]
+        self.failed[ran] = self.failed[ran] * _KEPT + weight * failed[:, None]
+        self.tried[ran] = self.tried[ran] * _KEPT + weight
+        self.waited[offered] += 1
+        self.waited[ran] = 0
+
+    def chances(self, expected: Floats) -> Floats:
+        """For ranking. `expected` is each test's chance, going by tests like it."""
+        failed, tried = self.failed.T, self.tried.T
+        lasting = (failed[LASTING] + _LASTING_START * expected) / (tried[LASTING] + _LASTING_START)
+        recent = (failed[RECENT] + _RECENT_START * lasting) / (tried[RECENT] + _RECENT_START)
+        doubt = _UNTRIED / np.sqrt(1 + 3 * tried[LASTING]) + _OVERDUE * np.sqrt(self.waited)
+        chances: Floats = recent + expected.mean() * doubt
+        return chances
