@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from orchestrator.advice.tables import Instances, some
 
@@ -19,6 +20,12 @@ def warnings_for(instances: Instances) -> Iterator[str]:
         yield f"Features but no scores, so predicted and not judged: {some(names)}."
     if names := instances.text_columns:
         yield f"Columns left out because they are not numbers: {some(names)}."
+    spellings: dict[str, list[str]] = {}
+    for option in instances.options:
+        spellings.setdefault(normalize("NFKC", option).casefold().rstrip("."), []).append(option)
+    for names in spellings.values():
+        if len(names) > 1:
+            yield f"Taken as different options, though they look alike: {some(names)}."
 
 
 def report(findings: dict[str, Any]) -> str:

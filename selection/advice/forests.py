@@ -20,8 +20,9 @@ _LARGEST_REGRET = 1e6
 class RegretForests:
     """Two forests learn the square roots of the regrets, which a few huge ones cannot dominate.
 
-    Roots make too little of rare large losses. So a third forest learns the regrets as they are,
-    and takes over where it proves better. Some regret must be above zero.
+    Two more each take over where they prove better. One learns regrets relative to the instance's
+    largest, for instances of very different scales. One learns them as they are, since roots make
+    too little of rare large losses. Some regret must be above zero.
     """
 
     def __init__(self, inputs: Floats, regrets: Floats, seed: int) -> None:
@@ -42,13 +43,17 @@ class RegretForests:
             # Centred, so that no split is spent on how hard an instance is for every option.
             return forest.fit(inputs, target - target.mean(axis=1, keepdims=True))
 
-        roots = [
+        self._forests = [
             grown(RandomForestRegressor(max_features=1 / 3), np.sqrt(scaled), TREES),
             grown(ExtraTreesRegressor(min_samples_leaf=2), np.sqrt(scaled), TREES),
         ]
-        plain = [grown(ExtraTreesRegressor(min_samples_leaf=5), scaled, TREES // 2)]
-        gains = taken(regrets, _out_of_bag(roots)) - taken(regrets, _out_of_bag(plain))
-        self._forests = plain if is_real_gain(gains) else roots
+        largest = regrets.max(axis=1, keepdims=True)
+        relative = np.sqrt(regrets / np.where(largest > 0, largest, 1))
+        for target, leaf in ((relative, 2), (scaled, 5)):
+            rival = [grown(ExtraTreesRegressor(min_samples_leaf=leaf), target, TREES // 2)]
+            gains = taken(regrets, self.choose_out_of_bag()) - taken(regrets, _out_of_bag(rival))
+            if is_real_gain(gains):
+                self._forests = rival
 
     def choose(self, inputs: Floats) -> Indexes:
         return _least([forest.predict(inputs) for forest in self._forests])

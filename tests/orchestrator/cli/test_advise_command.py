@@ -51,6 +51,10 @@ def test_tables_that_do_not_match_are_reported_by_instance():
     assert "new: y" in result.stdout
 
 
+def test_an_option_that_may_be_misspelt_is_pointed_out():
+    assert "look alike: 'X', 'x'" in run(scores=[*SCORES, "b,X,3"]).stderr
+
+
 @pytest.mark.parametrize("features", [["instance,size"], ["instance", "a", "b"]])
 def test_empty_features_give_the_constant_and_the_reason(features):
     found = json.loads(run("--json", features=features).stdout)
