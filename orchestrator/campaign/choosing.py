@@ -81,6 +81,8 @@ class Chooser:
             return self._from_inputs(problem, budget, seconds, selector or options.selector)
         plain = self._from_inputs(problem, guide.exploring * budget, 0.0, "default")
         rest = np.random.default_rng(options.seed).permutation(len(problem))
+        if len(np.unique(problem.relation[plain])) < len(np.unique(problem.relation)):
+            plain = plain[:0]  # Or the same cheap relations would be explored every time.
         return guide.choose(pairs, problem, budget, with_head(plain, rest))
 
     def explain(self, pairs: Iterable[int]) -> None:

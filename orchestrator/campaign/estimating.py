@@ -80,22 +80,26 @@ def estimate(loaded: LoadedSuite, options: Options, placement: Placement, store:
         tempfile.TemporaryDirectory(prefix="simorph-") as scratch,
         Store(Path(scratch), create=True) as opened,
         contextlib.closing(begin_campaign(opened, loaded, options, tests)) as writer,
-        open_crew(loaded, options, placement) as supervisor,
     ):
-        books = Books(writer, loaded, options, groups)
-        work = Work(loaded.suite, options, tuple(tests), books, supervisor, {})
-        prices = _plan_sample(work)
-        harmless = options.mode in ("offline", "synthetic")
-        rates = _try_out(work, prices) if harmless and len(prices) else _Rates()
-        workers = supervisor.workers_at_hand()
+        with open_crew(loaded, options, placement) as supervisor:
+            books = Books(writer, loaded, options, groups)
+            work = Work(loaded.suite, options, tuple(tests), books, supervisor, {})
+            prices = _plan_sample(work)
+            harmless = options.mode in ("offline", "synthetic")
+            rates = _try_out(work, prices) if harmless and len(prices) else _Rates()
+            workers = supervisor.workers_at_hand()
+        return _scaled_up(work, prices, rates, workers, store)
 
+
+def _scaled_up(work: Work, prices: PriceList, rates: _Rates, workers: int, store: Path) -> Estimate:
+    cases, options = work.cases, work.options
     scale = cases / len(prices.groups)
     runs_scale = scale * rates.runs_per_planned
     runs = round(prices.run_count(np.arange(len(prices))) * runs_scale) if len(prices) else 0
     seconds = timed_by = None
     if rates.seconds_per_cost is not None:
         seconds = rates.seconds_per_cost * prices.problem().total_cost * scale
-    elif earlier := _earlier_pace(store, loaded.suite.name, options):
+    elif earlier := _earlier_pace(store, work.suite.name, options):
         timed_by, seconds = earlier[0], earlier[1] * runs
 
     purchase = None
@@ -110,14 +114,14 @@ def estimate(loaded: LoadedSuite, options: Options, placement: Placement, store:
         bought = (math.ceil(count / excess) for count in (checks, bought_runs))
         purchase = Purchase(options.budget, share, next(bought), next(bought), workers_for_all)
     return Estimate(
-        suite=loaded.suite.name,
+        suite=work.suite.name,
         cases=cases,
-        checks=cases * len(tests),
+        checks=cases * len(work.tests),
         planned_cases=len(prices.groups),
         runs=runs,
         workers=workers,
         worker_seconds=seconds,
-        trial_runs=supervisor.runs,
+        trial_runs=work.supervisor.runs,
         timed_by=timed_by,
         purchase=purchase,
     )

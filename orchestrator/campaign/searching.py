@@ -4,20 +4,22 @@ as one more case, so a search that finds nothing leaves the counts and the diges
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from orchestrator.campaign.work import Work
 from orchestrator.options import Options
 from orchestrator.planning.groups import Group, group_id
 from orchestrator.quantities import parse_budget
-from orchestrator.search.climbing import LEADS, PATIENCE, Climb, Lead, Try
+from orchestrator.search.climbing import LEADS, MARGINS, PATIENCE, Climb, Lead, Try
 from orchestrator.search.varying import Varier
-from orchestrator.store.records import Reason, evidence_of
-from orchestrator.workers.messages import Keep, Report, Task
+from orchestrator.store.records import Reason, evidence_of, room_left
+from orchestrator.workers.messages import Keep, KeptRun, Report, Result, Task
 from relations.difference import brief
 from relations.suite import Suite
-from simulators.encoding import decode, decode_plain
+from simulators.encoding import decode_plain
 from simulators.errors import InputError
 from simulators.keys import content_key, stream
 
@@ -52,99 +54,105 @@ def search(work: Work) -> None:
 
 
 class _Search:
-    def __init__(self, work: Work, valid: Any, tries: float) -> None:
+    def __init__(self, work: Work, valid: Callable[[Any], bool], tries: float) -> None:
         self._work = work
         self._tries = tries
-        self._notes = work.notes["search"] = {"tries": 0, "found": 0, "crashes": 0, "done": False}
-        sample = range(work.options.saved, min(work.cases, work.options.saved + SAMPLED_CASES))
-        varier = Varier(decode(work.books.group(position).case) for position in sample)
-        patience = PATIENCE if tries == math.inf else math.inf
-        rng = stream("search", work.options.seed)
-        self._climb = Climb(*self._leads(), varier, valid, rng, patience)
-        self._notes["relations"] = len(self._climb.relations)
-        writer = work.books.writer
+        self._notes: dict[str, Any] = {"tries": 0, "found": 0, "crashes": 0, "done": False}
+        work.notes["search"] = self._notes
+        self._climb = self._begin(valid)
         found = range(work.cases, work.ledger.cases)
-        self._found = {writer.store.group(writer.campaign, at).id: at for at in found}
+        self._found = {work.ledger.group_id(position): position for position in found}
 
     def run(self) -> None:
         """In rounds that are settled in order, so that a count of tries has one result."""
+        work = self._work
         while (left := self._tries - self._notes["tries"]) > 0:
-            size = ROUND_TRIES_PER_WORKER * self._work.supervisor.ready_workers
+            size = ROUND_TRIES_PER_WORKER * work.supervisor.ready_workers
             if self._tries < math.inf:
                 size = int(self._tries) // ROUNDS
             proposals = iter(self._climb.propose, None)
             tries = list(itertools.islice(proposals, int(min(left, max(size, ROUND_TRIES)))))
             if not tries:
                 break
-            violated = set()
-            for tried, report in zip(tries, self._judge(tries), strict=True):
-                if tried.name not in violated and self._settle(tried, report):
-                    violated.add(tried.name)
+            for tried, reports in zip(tries, self._judge(tries), strict=True):
+                runs = [run for report in reports for run in report.runs]
+                results = {t: r for report in reports for t, r in report.answers.items()}
+                for test in tried.tests:
+                    self._settle(tried, test, results[test], runs)
             self._notes["tries"] += len(tries)
         # More samples would raise more false alarms than the campaign is allowed.
-        exact = [test for test in self._work.tests if test not in self._work.sampling]
-        self._work.judge((position, exact) for position in self._found.values())
+        exact = [test for test in work.tests if test not in work.sampling]
+        work.judge((position, exact) for position in self._found.values())
         self._notes["done"] = True
 
-    def _leads(self) -> tuple[dict[str, list[Lead]], dict[str, float]]:
-        work, writer = self._work, self._work.books.writer
-        tallies = writer.store.count_tallies(writer.campaign, work.ledger.cases)
+    def _begin(self, valid: Callable[[Any], bool]) -> Climb:
+        work, suite, writer = self._work, self._work.suite, self._work.books.writer
+        store, campaign, options = writer.store, writer.campaign, work.options
+        tallies = store.count_tallies(campaign, work.ledger.cases)
         troubled = {t.name for t in tallies if t.counts["fail"] or t.counts["flaky"]}
-        leads: dict[str, list[Lead]] = defaultdict(list)
-        usual: dict[str, float] = {}
-        for position, test, margin, is_median in writer.store.least_margins(writer.campaign, LEADS):
-            name = work.suite.tests[test].name
-            if test not in work.sampling and name not in troubled:
-                group = work.books.group(position)
-                leads[name].append(Lead(group.case, group.seed, test, margin))
-                if is_median:
-                    usual[name] = max(margin, usual.get(name, 0.0))
-        return leads, usual
+        names = {
+            test: suite.tests[test].name
+            for test in work.tests
+            if test not in work.sampling and suite.tests[test].name not in troubled
+        }
+        sample = list(suite.draw_cases(min(options.drawn_cases, SAMPLED_CASES), options.seed))
+        varier = Varier(sample)
 
-    def _judge(self, tries: Sequence[Try]) -> list[Report]:
-        reports: dict[int, Report] = {}
+        def new_case(rng: np.random.Generator) -> Any:
+            if callable(suite.cases):
+                return suite.cases(rng)
+            return varier.vary(suite.cases[rng.integers(options.drawn_cases)], rng)[0]
+
+        patience = PATIENCE if self._tries == math.inf else math.inf
+        climb = Climb(names, varier, new_case, valid, stream("search", options.seed), patience)
+        for test in names:
+            fair = store.passes(campaign, test, MARGINS, narrowest=False)
+            rooms = [room for _, result in fair if (room := room_left(result))]
+            narrow = store.passes(campaign, test, LEADS, narrowest=True) if rooms else []
+            leads = [
+                Lead(group.case, group.seed, test, room.margin)
+                for position, result in narrow
+                if (room := room_left(result)) and (group := work.books.group(position))
+            ]
+            climb.begin_with(test, leads, rooms)
+        return climb
+
+    def _judge(self, tries: Sequence[Try]) -> list[list[Report]]:
+        reports: dict[int, list[Report]] = defaultdict(list)
         blank = Task(0, b"", 0, (), significance=self._work.significance, keep=Keep.FAILURES)
         tasks = [
-            blank._replace(group=-1 - index, case=each.case, seed=each.seed, items=(each.test,))
+            blank._replace(group=-1 - index, case=each.case, seed=each.seed, items=each.tests)
             for index, each in enumerate(tries)
         ]
 
         def receive(task: Task, report: Report) -> None:
-            reports[task.group] = report
+            reports[task.group].append(report)
 
-        self._work.supervisor.run(tasks, receive, items=len(tasks))
+        self._work.supervisor.run(tasks, receive, items=sum(len(task.items) for task in tasks))
         return [reports[task.group] for task in tasks]
 
-    def _settle(self, tried: Try, report: Report) -> bool:
-        """True if it is a violation."""
-        result = report.answers[tried.test]
-        if result.outcome == "pass" and result.margin is not None:
-            self._climb.passed(tried, result.margin)
+    def _settle(self, tried: Try, test: int, result: Result, runs: list[KeptRun]) -> None:
+        if room := room_left(result):
+            self._climb.passed(tried, test, room)
         elif result.outcome == "fail" and result.kind == "violation":
-            self._climb.drop(tried.name)
+            own = [run for run in runs if run.request.key in evidence_of(result).runs]
             # A relation that only samples after reading an output was not seen to in planning.
-            if len({run.request.seed for run in report.runs}) <= 2:
-                self._keep(tried, report)
-                return True
+            if self._climb.violated(test) and len({run.request.seed for run in own}) <= 2:
+                self._keep(tried, test, Report(0, {test: result}, own, {}))
         elif result.outcome == "fail":
             # The validity rule may be at fault as well as the system, so this is no verdict.
             self._notes["crashes"] += 1
-            self._notes.setdefault(
-                "first_crash",
-                {"message": evidence_of(result).message, "case": brief(decode_plain(tried.case))},
-            )
-        return False
+            message, case = evidence_of(result).message, brief(decode_plain(tried.case))
+            self._notes.setdefault("first_crash", {"message": message, "case": case})
 
-    def _keep(self, tried: Try, report: Report) -> None:
+    def _keep(self, tried: Try, test: int, report: Report) -> None:
         work = self._work
         identity = group_id(work.suite.name, content_key(tried.case), tried.seed)
         if identity not in self._found:
-            if any(work.ledger.group_id(position) == identity for position in range(work.cases)):
-                return  # A planned case whose check the budget left out.
             self._found[identity] = work.ledger.cases
             work.books.add_found(Group(work.ledger.cases, identity, tried.seed, tried.case))
+            work.goal += len(work.tests)
         position = self._found[identity]
-        work.books.record(Task(position, tried.case, tried.seed, (tried.test,)), report)
-        work.books.writer.add_reasons(position, [tried.test], Reason("found"))
-        work.goal += len(work.tests)
+        work.books.record(Task(position, tried.case, tried.seed, (test,)), report)
+        work.books.writer.add_reasons(position, [test], Reason("found"))
         self._notes["found"] += 1

@@ -1,7 +1,6 @@
 """What a store holds on a suite's faults: failures, near misses and mutant kills."""
 
 import itertools
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,14 +11,14 @@ from orchestrator.mutation.database import FILE_NAME, MutationStore
 from orchestrator.mutation.records import Analysis
 from orchestrator.planning.groups import Group, draw_groups
 from orchestrator.store.reading import Store
-from orchestrator.store.records import CampaignRecord, Tally
+from orchestrator.store.records import CampaignRecord, Tally, room_left
+from orchestrator.workers.messages import Result
 from relations.suite import Suite
+from selection.history.margins import Room, nearness
 
 MOST_CAMPAIGNS = 30
 MOST_RESULTS, MOST_CASES = 60_000, 4000
 """That are read in all. One campaign may take a quarter, and its failures come first."""
-NEAR = 0.5
-"""A pass is a near miss if its margin is below this share of the relation's median margin."""
 _LEAST_MARGINS = 5
 
 
@@ -100,39 +99,34 @@ def _read_campaign(
         if test.id in current and test.name in trusted
     }
     rows = [
-        (group.case, tests[number], outcome, margin, seconds)
+        (group.case, tests[number], result)
         for group, results in _sample(store, campaign.id)
-        for number, outcome, margin, seconds in results
-        if number in tests
+        for number, result in results.items()
+        if number in tests and result.outcome not in ("flaky", "broken")
     ]
-    margins = defaultdict(list)
-    for _, test, outcome, margin, _ in rows:
-        if outcome == "pass" and margin is not None and 0 <= margin < float("inf"):
-            margins[test.name].append(margin)
-    near = {
-        name: NEAR * statistics.median(each)
-        for name, each in margins.items()
-        if len(each) >= _LEAST_MARGINS
-    }
-    seen = []
-    for case, test, outcome, margin, seconds in rows:
-        nearness = 0.0
-        if outcome == "pass" and margin is not None and 0 <= margin < near.get(test.name, 0):
-            nearness = 1 - margin / near[test.name]
-        seen.append(Seen(case, test.id, test.name, outcome == "fail", nearness, seconds))
+    rooms: dict[str, dict[int, Room]] = defaultdict(dict)
+    for row, (_, test, result) in enumerate(rows):
+        if room := room_left(result):
+            rooms[test.name][row] = room
+    near: dict[int, float] = {}
+    for own in rooms.values():
+        if len(own) >= _LEAST_MARGINS:
+            near.update(zip(own, nearness(list(own.values())).tolist(), strict=True))
+    seen = [
+        Seen(case, test.id, test.name, result.outcome == "fail", near.get(row, 0.0), result.seconds)
+        for row, (case, test, result) in enumerate(rows)
+    ]
     counts = {test.name: trusted[test.name].counts for test in tests.values()}
     judged = {name: c["pass"] + c["fail"] + c["inapplicable"] for name, c in counts.items()}
     return Past(campaign, seen, judged, {name: c["fail"] for name, c in counts.items()})
 
 
-def _sample(
-    store: Store, campaign: int
-) -> Iterator[tuple[Group, list[tuple[int, str, float | None, float]]]]:
+def _sample(store: Store, campaign: int) -> Iterator[tuple[Group, dict[int, Result]]]:
     failing = store.failing_positions(campaign, MOST_CASES // 8)
     positions = dict.fromkeys([*failing, *store.judged_positions(campaign, MOST_CASES // 4)])
     count = 0
     for position in itertools.islice(positions, MOST_CASES // 4):
-        results = store.verdicts(campaign, position)
+        results = store.results(campaign, position)
         yield store.group(campaign, position), results
         if (count := count + len(results)) >= MOST_RESULTS // 4:
             return

@@ -15,8 +15,9 @@ from selection.cover import rank_by_kills
 from selection.deadline import Deadline
 from selection.fill import fill
 from selection.history.ranking import LEAST_EXPLORING, Faults, choose
-from selection.history.records import Records
+from selection.history.records import LASTING, Records
 from selection.problem import Bits, Floats, Indexes, Kills, Problem
+from selection.sorting import ascending
 from selection.worth import freshness
 
 MOST_EXPLORING = 0.5
@@ -58,6 +59,7 @@ class Guide:
         expected = self._worth[self._kind] / self._faults.weights.sum() * self._lifts(groups)
         records, self._failed_before = self._own_records(groups)
         self._chances = records.chances(np.minimum(expected, 1.0))
+        self._tried = records.tried[:, LASTING]
         self._times_usual = self._chances / self._chances.mean()
         if by_the_clock:
             self._chances /= self._slowness()
@@ -75,8 +77,15 @@ class Guide:
 
         chances = self._chances[pairs] * freshness(problem, plain)
         killers = self._cover(pairs, problem, KILLS_SHARE * budget, plain)
+        untried = ascending(self._tried[pairs], plain)
         ranked = choose(
-            problem, budget, chances, plain, share=self.exploring, first=killers, discount=discount
+            problem,
+            budget,
+            chances,
+            untried,
+            share=self.exploring,
+            first=killers,
+            discount=discount,
         )
         evidence = "like" if self._lessons.failing_versions or self._lessons.mutants else "near"
         for pair in pairs[ranked.order].tolist():

@@ -13,7 +13,7 @@ _REASONS = {
     "like": ("like those that found faults", "checks like it have found faults"),
     "near": ("like those that came close", "checks like it have come close to their bounds"),
     "explores": ("to explore", "it explores, whatever history says"),
-    "found": ("found by the search", "the search found it, varying a case that came close"),
+    "found": ("found by the search", "the search found it, following margins that came close"),
 }
 
 
@@ -71,14 +71,14 @@ def _sources(history: dict[str, Any]) -> str:
 def _search_lines(search: dict[str, Any]) -> Iterator[str]:
     if search["tries"]:
         found = counted(search["found"], "violation") if search["found"] else "no violation"
-        tries = counted(search["tries"], "variation")
-        yield f"The search tried {tries} of the narrowest passes, and found {found}."
+        tries = counted(search["tries"], "further case")
+        yield f"The search tried {tries} near the bounds, and found {found}."
     elif search["done"]:
-        yield "Nothing was searched: that takes a pass with a margin, and a case that can vary."
+        yield "Nothing was searched: that takes a relation with margins and no failure."
     if crash := search.get("first_crash"):
         yield (
-            f"{counted(search['crashes'], 'varied case')} crashed or hung. That is no verdict, as "
-            f"valid(case) may allow too much. The first, {crash['case']}: "
+            f"{counted(search['crashes'], 'check')} of the search crashed or hung. That is no "
+            f"verdict, as valid(case) may allow too much. The first, {crash['case']}: "
             f"{crash['message'].splitlines()[0]}"
         )
 

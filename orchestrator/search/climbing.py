@@ -1,31 +1,47 @@
-"""Which case to vary next, and for which relation. It runs nothing: it proposes, and is told."""
+"""What to try next. It runs nothing: it proposes, and is told.
+
+A climb varies one narrow pass, which finds the bound of a smooth system fast. Where a small change
+of input changes everything or nothing, new cases find more. So the two take turns, and climbs get
+more of them for as long as they narrow a margin.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+import statistics
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from orchestrator.search.varying import Move, Varier
+from selection.history.margins import Room, nearness
 from simulators.encoding import decode, encode
-from simulators.keys import content_key
 
 LEADS = 16
 """For each relation, this many of its narrowest passes are followed."""
-PATIENCE = 300
-"""A relation has stalled when this many tries in a row have not narrowed its margin by a tenth."""
+MARGINS = 256
+"""A relation's usual margin is the median of about this many that were not climbed to."""
+PATIENCE = 200
+"""A relation is not climbed after this many tries in a row that took no tenth off its margin."""
+_PROGRESS = 0.9
 _DRAWS = 30
-_NEW_SEED = 0.15
-# Closeness is a margin as a share of the relation's usual one. Nothing counts as closer than this,
-# as a correct system may well sit on its bound.
-_LEAD_FLOOR, _RELATION_FLOOR = 0.05, 0.1
-_TIRING = 0.15
+# Climbs get this share of the checks: twice the share of the last ones that made progress.
+_LEAST_CLIMBING, _MOST_CLIMBING, _REMEMBERED = 0.1, 0.7, 40
+_STALLING = 10.0
+# A margin counts as at least this share of the usual one: a correct system may sit on its bound.
+_LEAD_FLOOR, _RELATION_FLOOR = 0.02, 0.2
+_TIRING = 0.1
+_FIRST_PROMISE, _LEAST_PROMISE = 0.1, 0.02
+# A relation is judged on every new case if its promise is within this factor of the best one's,
+# and on this share of them at least.
+_PLENTY, _LEAST_TURNS = 2.5, 0.03
 
 
 @dataclass(eq=False)
 class Lead:
-    """A check that passes narrowly."""
+    """A check that passes."""
 
     case: bytes
     seed: int
@@ -38,110 +54,162 @@ class Lead:
 
 @dataclass(frozen=True, eq=False)
 class Try:
-    name: str
-    parent: Lead
     case: bytes
     seed: int
-    move: Move
-
-    @property
-    def test(self) -> int:
-        return self.parent.test
+    tests: tuple[int, ...]
+    parent: Lead | None = None
+    move: Move = field(default_factory=dict)
 
 
-@dataclass(eq=False)
 class _Relation:
-    usual: float
-    leads: list[Lead]
-    least: float
-    tries: int = 0
-    stalled: int = 0
-    proposed: set[tuple[bytes, int, int]] = field(default_factory=set)
+    def __init__(self, tests: list[int]) -> None:
+        self.tests = tests
+        self.leads: list[Lead] = []
+        self.least = math.inf
+        self.usual = 0.0
+        self.promise = 0.0
+        """How much of its margins lies near the bound."""
+        self.stalled = 0
+        self.turn = 0.0
+        self._rooms: list[Room] = []
 
-    @property
-    def turn(self) -> float:
-        return (self.tries + 1) * (self.least / self.usual + _RELATION_FLOOR) ** 2
+    def note(self, rooms: Iterable[Room]) -> None:
+        if len(self._rooms) >= MARGINS:
+            return
+        self._rooms += rooms
+        self.usual = statistics.median_high([room.margin for room in self._rooms] or [0.0])
+        near = float(nearness(self._rooms).sum())
+        self.promise = (near + _FIRST_PROMISE) / (len(self._rooms) + 1) if self.usual else 0.0
+
+    def add(self, lead: Lead) -> None:
+        if lead.margin < _PROGRESS * self.least:
+            self.stalled = 0
+        self.least = min(self.least, lead.margin)
+        self.leads = sorted([*self.leads, lead], key=self.staleness)[:LEADS]
 
     def staleness(self, lead: Lead) -> float:
-        return (lead.margin / self.usual + _LEAD_FLOOR) * (1 + _TIRING * lead.tries) ** 2
+        return (lead.margin + _LEAD_FLOOR * self.usual) * (1 + _TIRING * lead.tries) ** 2
+
+    @property
+    def stride(self) -> float:
+        """The longer, the fewer turns its climbs get."""
+        distance = 1 + self.least / self.usual / _RELATION_FLOOR
+        return (1 + self.stalled / _STALLING) * distance / (self.promise + _LEAST_PROMISE)
 
 
 class Climb:
     def __init__(
         self,
-        leads: Mapping[str, Iterable[Lead]],
-        usual_margins: Mapping[str, float],
+        names: Mapping[int, str],
         varier: Varier,
+        new_case: Callable[[np.random.Generator], Any],
         valid: Callable[[Any], bool],
         rng: np.random.Generator,
         patience: float = PATIENCE,
     ) -> None:
-        """A relation whose margin is usually 0, as that of an equality is, gives no direction."""
-        self._relations: dict[str, _Relation] = {}
-        for name, own in leads.items():
-            finite = (lead for lead in own if 0 <= lead.margin < math.inf)
-            best = sorted(finite, key=lambda lead: lead.margin)[:LEADS]
-            if best and 0 < usual_margins[name] < math.inf and varier.can_vary:
-                self._relations[name] = _Relation(usual_margins[name], best, best[0].margin)
-        self.relations = list(self._relations)
+        """`names` has the relation of each test that may be tried."""
+        self._names = names
+        self._relations = {
+            name: _Relation([test for test in names if names[test] == name])
+            for name in dict.fromkeys(names.values())
+        }
         self._varier = varier
+        self._new_case = new_case
         self._valid = valid
         self._rng = rng
         self._patience = patience
+        self._progress = deque([True], maxlen=_REMEMBERED)
+        self._climbs_due = 0.0
+        self._proposed: set[int] = set()
+
+    def begin_with(self, test: int, narrowest: Iterable[Lead], rooms: Sequence[Room]) -> None:
+        """What the campaign has seen of a test: its narrowest passes, and a fair sample."""
+        relation = self._relations[self._names[test]]
+        relation.note(rooms)
+        for lead in narrowest:
+            self._proposed.add(hash((lead.case, lead.seed, (test,))))
+            relation.add(lead)
 
     def propose(self) -> Try | None:
-        """None when every relation is violated, has stalled, or has no valid variation left."""
-        while self._relations:
-            name = min(self._relations, key=lambda name: self._relations[name].turn)
-            relation = self._relations[name]
-            if relation.stalled < self._patience:
-                for _ in range(_DRAWS):
-                    if found := self._vary(name, relation):
-                        relation.tries += 1
-                        relation.stalled += 1
-                        return found
-            self.drop(name)
+        """None when no relation is left that has margins, no violation, and patience."""
+        # A margin that is usually 0, as that of an equality is, gives no direction.
+        while climbing := [
+            relation
+            for relation in self._relations.values()
+            if relation.usual and relation.leads and relation.stalled < self._patience
+        ]:
+            if self._climbs_due < 1:
+                found = self._first_usable(self._start_anew)
+                share = 2 * sum(self._progress) / len(self._progress)
+                share = min(max(share, _LEAST_CLIMBING), _MOST_CLIMBING)
+                self._climbs_due += len(found.tests) * share / (1 - share) if found else _DRAWS
+            else:
+                self._climbs_due -= 1
+                relation = min(climbing, key=lambda relation: relation.turn + relation.stride)
+                relation.turn += relation.stride
+                found = self._first_usable(partial(self._vary, relation))
+                relation.stalled += 1
+                if found is None:
+                    relation.leads.clear()
+                    relation.stalled += _DRAWS
+            if found:
+                return found
         return None
 
-    def passed(self, tried: Try, margin: float) -> None:
-        relation, parent = self._relations.get(tried.name), tried.parent
-        if relation is None or not 0 <= margin < math.inf:
+    def passed(self, tried: Try, test: int, room: Room) -> None:
+        relation, parent, margin = self._relations.get(self._names[test]), tried.parent, room.margin
+        if relation is None:
             return
-        if margin < 0.9 * relation.least:
-            relation.least, relation.stalled = margin, 0
-        lead = Lead(tried.case, tried.seed, tried.test, margin)
-        if tried.seed != parent.seed:
-            relation.leads.append(lead)
-            relation.leads.sort(key=relation.staleness)
-            del relation.leads[LEADS:]
-        elif margin < parent.margin and parent in relation.leads:
+        lead = Lead(tried.case, tried.seed, test, margin)
+        if parent is None:
+            relation.note([room])
+            relation.add(lead)
+            return
+        self._progress.append(margin < _PROGRESS * parent.margin)
+        if margin < parent.margin:
             gain = parent.margin - margin
-            lead.tries = parent.tries * (1 - gain / (parent.margin + _LEAD_FLOOR * relation.usual))
+            lead.tries = parent.tries * margin / parent.margin
             if tried.move:
                 lead.momentum = (tried.move, min(max(1.25 * margin / gain, 0.25), 4.0))
-            relation.leads[relation.leads.index(parent)] = lead
+            if parent in relation.leads:
+                relation.leads.remove(parent)
+            relation.add(lead)
 
-    def drop(self, name: str) -> None:
-        self._relations.pop(name, None)
+    def violated(self, test: int) -> bool:
+        """Ends the search for this test's relation. False if it had ended."""
+        return self._relations.pop(self._names[test], None) is not None
 
-    def _vary(self, name: str, relation: _Relation) -> Try | None:
-        lead, rng = min(relation.leads, key=relation.staleness), self._rng
+    def _first_usable(self, make: Callable[[], Try]) -> Try | None:
+        for _ in range(_DRAWS):
+            try:
+                tried = make()
+                key = hash((tried.case, tried.seed, tried.tests))
+                unchanged = tried.parent is not None and tried.case == tried.parent.case
+                if not (unchanged or key in self._proposed) and self._valid(decode(tried.case)):
+                    self._proposed.add(key)
+                    return tried
+            except (Exception, SystemExit):
+                continue  # It is unlike the suite's cases, or their validity rule raised.
+        return None
+
+    def _start_anew(self) -> Try:
+        rng, relations = self._rng, self._relations.values()
+        best = max(relation.promise for relation in relations)
+        luck = rng.random()
+        tests = [
+            test
+            for relation in relations
+            if luck < max((_PLENTY * relation.promise / best) ** 2, _LEAST_TURNS)
+            for test in relation.tests
+        ]
+        return Try(encode(self._new_case(rng)), int(rng.integers(2**32)), tuple(tests))
+
+    def _vary(self, relation: _Relation) -> Try:
+        lead = min(relation.leads, key=relation.staleness)
         momentum, lead.momentum = lead.momentum, None
-        reseeded = not momentum and rng.random() < _NEW_SEED
-        seed = int(rng.integers(2**32)) if reseeded else lead.seed
-        try:
-            if momentum:
-                case, move = self._varier.go_on(decode(lead.case), *momentum)
-            else:
-                case, move = self._varier.vary(decode(lead.case), rng)
-            blob = encode(case)
-            key = (content_key(blob), seed, lead.test)
-            is_new = blob != lead.case and key not in relation.proposed
-            usable = is_new and self._valid(decode(blob))
-        except (Exception, SystemExit):
-            usable = False  # A dataclass or the validity rule cannot even take this case.
-        lead.tries += 1 if usable else 0.25
-        if not usable:
-            return None
-        relation.proposed.add(key)
-        return Try(name, lead, blob, seed, move)
+        lead.tries += 1
+        if momentum:
+            case, move = self._varier.go_on(decode(lead.case), *momentum)
+        else:
+            case, move = self._varier.vary(decode(lead.case), self._rng)
+        return Try(encode(case), lead.seed, (lead.test,), lead, move)

@@ -7,22 +7,26 @@ range of its field, no text is made up, and what all cases agree on is never cha
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from orchestrator.search.habits import Habits, field_of
 from orchestrator.shrinking.parts import Place, part_at, replaced, walk
 
 Move = Mapping[Place, float]
 """How far each of some numbers was changed."""
 
 _MOST_PARTS = 5000
-_FINEST_STEP, _COARSEST_STEP = 0.01, 0.6
+_FINEST_STEP, _COARSEST_STEP = 0.002, 0.6
 """Of a field's range."""
 _ANOTHER_CHANGE = 0.4
 _MOST_DECIMALS = 9
-_ITEM = object()
+
+
+class Unlike(Exception):
+    """The varied case would break a habit of the suite's cases."""
 
 
 class _Numbers:
@@ -79,7 +83,10 @@ class _Lists:
 
 
 class Varier:
-    def __init__(self, cases: Iterable[Any]) -> None:
+    """Varying may raise `Unlike`, or whatever a dataclass raises for fields that it refuses."""
+
+    def __init__(self, cases: Sequence[Any]) -> None:
+        self._habits = Habits(cases)
         seen: dict[tuple[Place, type], list[Any]] = defaultdict(list)
         for case in cases:
             for _, field, part in _parts(case):
@@ -90,12 +97,7 @@ class Varier:
             if len(set(map(len, parts) if field[1] is _Lists else parts)) > 1
         }
 
-    @property
-    def can_vary(self) -> bool:
-        return bool(self._fields)
-
     def vary(self, case: Any, rng: np.random.Generator) -> tuple[Any, Move]:
-        """Raises whatever a dataclass raises when it refuses its new fields."""
         places: dict[tuple[Place, type], list[Place]] = defaultdict(list)
         for place, field, _ in _parts(case):
             if field in self._fields:
@@ -111,23 +113,28 @@ class Varier:
             before = part_at(case, place)
             after = self._fields[field].changed(before, rng)
             if field[1] is _Lists:
-                return replaced(case, {place: after}), {}
+                return self._changed(case, {place: after}), {}
             changes[place] = after
             if field[1] is _Numbers:
                 move[place] = after - before
-        return replaced(case, changes) if changes else case, move
+        return self._changed(case, changes), move
 
     def go_on(self, case: Any, move: Move, factor: float) -> tuple[Any, Move]:
         """The case after `factor` times a move that led to it."""
         changes = {
-            place: self._fields[_general(place), _Numbers].moved(
+            place: self._fields[field_of(place), _Numbers].moved(
                 part_at(case, place), factor * step
             )
             for place, step in move.items()
             if step
         }
         made = {place: after - part_at(case, place) for place, after in changes.items()}
-        return replaced(case, changes) if changes else case, made
+        return self._changed(case, changes), made
+
+    def _changed(self, case: Any, changes: Mapping[Place, Any]) -> Any:
+        if changes and not self._habits.kept_by(case := replaced(case, changes)):
+            raise Unlike
+        return case
 
 
 def _parts(case: Any) -> Iterable[tuple[Place, tuple[Place, type], Any]]:
@@ -135,13 +142,8 @@ def _parts(case: Any) -> Iterable[tuple[Place, tuple[Place, type], Any]]:
     for place, part in itertools.islice(walk(case), _MOST_PARTS):
         part = part.item() if isinstance(part, np.generic) else part
         if type(part) in (str, bool):
-            yield place, (_general(place), _Choices), part
+            yield place, (field_of(place), _Choices), part
         elif type(part) in (int, float) and abs(part) < 1e300:
-            yield place, (_general(place), _Numbers), part
+            yield place, (field_of(place), _Numbers), part
         elif type(part) in (list, tuple):
-            yield place, (_general(place), _Lists), part
-
-
-def _general(place: Place) -> Place:
-    """The items of a list are one field."""
-    return tuple(_ITEM if isinstance(key, int | tuple) else key for key in place)
+            yield place, (field_of(place), _Lists), part

@@ -93,9 +93,8 @@ class Store:
     def checks(self, campaign: int) -> Iterator[Check]:
         """Every check of the cases that were drawn, skipped ones too, a group at a time."""
         tests = self.tests(campaign)
-        query = f"SELECT test, {_RESULT} FROM results WHERE campaign = ? AND position = ?"
         for group in self.groups(campaign):
-            results = {row[0]: Result(*row[1:]) for row in self._all(query, campaign, group[0])}
+            results = self.results(campaign, group.position)
             for number, test in tests.items():
                 yield Check(campaign, group, test, results.get(number, SKIPPED))
 
@@ -104,14 +103,10 @@ class Store:
         query = "SELECT test, outcome FROM results WHERE campaign = ? AND position = ?"
         return dict(self._all(query, campaign, position))
 
-    def verdicts(self, campaign: int, position: int) -> list[tuple[int, str, float | None, float]]:
-        """Test, outcome, margin and seconds of a group's checks, but for flaky and broken ones."""
-        return self._all(
-            "SELECT test, outcome, margin, seconds FROM results "
-            "WHERE campaign = ? AND position = ? AND outcome NOT IN ('flaky', 'broken')",
-            campaign,
-            position,
-        )
+    def results(self, campaign: int, position: int) -> dict[int, Result]:
+        """Of a group's judged checks, by test number."""
+        query = f"SELECT test, {_RESULT} FROM results WHERE campaign = ? AND position = ?"
+        return {row[0]: Result(*row[1:]) for row in self._all(query, campaign, position)}
 
     def judged_positions(self, campaign: int, limit: int) -> list[int]:
         query = "SELECT DISTINCT position FROM results WHERE campaign = ? ORDER BY position LIMIT ?"
@@ -121,18 +116,19 @@ class Store:
         query = f"SELECT DISTINCT position FROM {_TROUBLES} AND campaign = ? AND outcome = 'fail'"
         return [position for (position,) in self._all(f"{query} LIMIT ?", campaign, limit)]
 
-    def least_margins(self, campaign: int, limit: int) -> list[tuple[int, int, float, bool]]:
-        """Of each test, the `limit` narrowest passes and the median one: position, test, margin,
-        and whether it is the median."""
-        return self._all(
-            "SELECT position, test, margin, place = middle FROM (SELECT position, test, margin, "
-            "row_number() OVER (PARTITION BY test ORDER BY margin, position) AS place, "
-            "count(*) OVER (PARTITION BY test) / 2 + 1 AS middle FROM results "
-            "WHERE campaign = ? AND outcome = 'pass' AND margin NOT NULL) "
-            "WHERE place <= ? OR place = middle ORDER BY test, place",
+    def passes(
+        self, campaign: int, test: int, limit: int, *, narrowest: bool
+    ) -> list[tuple[int, Result]]:
+        """A test's first passes that have a margin, or its narrowest, with their positions."""
+        rows = self._all(
+            f"SELECT position, {_RESULT} FROM results WHERE campaign = ? AND test = ? "
+            "AND outcome = 'pass' AND margin NOT NULL "
+            f"ORDER BY {'margin, ' if narrowest else ''}position LIMIT ?",
             campaign,
+            test,
             limit,
         )
+        return [(row[0], Result(*row[1:])) for row in rows]
 
     def lessons(self, campaign: int) -> bytes | None:
         rows = self._all("SELECT lessons FROM lessons WHERE campaign = ?", campaign)

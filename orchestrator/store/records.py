@@ -10,6 +10,7 @@ from orchestrator.planning.groups import Group, check_id
 from orchestrator.suites.fingerprint import Fingerprint
 from orchestrator.suites.source import SuiteSource
 from orchestrator.workers.messages import Result
+from selection.history.margins import Room, room_of
 from simulators.encoding import decode_plain
 
 _KEY_SIZE = 16
@@ -95,3 +96,10 @@ def evidence_of(result: Result) -> Evidence:
     message, observed, bound, details, keys, repeat = decode_plain(result.evidence)
     runs = tuple(keys[start : start + _KEY_SIZE] for start in range(0, len(keys), _KEY_SIZE))
     return Evidence(message, observed, bound, details, runs, repeat)
+
+
+def room_left(result: Result) -> Room | None:
+    """Of a pass that has a margin."""
+    if result.outcome != "pass" or result.margin is None:
+        return None
+    return room_of(result.margin, evidence_of(result).bound)

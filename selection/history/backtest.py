@@ -10,7 +10,7 @@ import numpy as np
 
 from selection.fill import fill
 from selection.history.kinship import Kinship
-from selection.history.ranking import choose
+from selection.history.ranking import LEAST_EXPLORING, choose
 from selection.history.records import Records
 from selection.problem import Bits, Floats, Indexes, Problem
 from selection.sorting import ascending, with_head
@@ -18,6 +18,8 @@ from selection.sorting import ascending, with_head
 OURS = "history"
 SCORED_ABOVE = 5
 """Only failing cycles of more than this many tests are scored: the others hardly offer a choice."""
+# This share of the budget is put by for a long test that was passed over so many times.
+_SAVING, _OVERDUE = 0.05, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +74,28 @@ class History:
     def __init__(self, by_name: Indexes) -> None:
         self._records = Records.blank(len(by_name))
         self._kinship = Kinship(by_name)
+        self._saved = 0.0
 
     def order(self, offer: Offer) -> Indexes:
         durations, own = offer.problem.cost, self._records.of(offer.tests)
         chances = own.chances(self._kinship.expect(self._records, offer.tests, durations))
         overdue = _by_rate(own.waited + 1, offer)
-        chosen = choose(offer.problem, offer.budget, chances, overdue)
+        chosen = choose(offer.problem, offer.budget, chances, overdue, first=self._long(offer, own))
         return with_head(chosen.order, _by_rate(chances, offer))
 
     def learn(self, offered: Indexes, ran: Indexes, failed: Bits) -> None:
         self._records.learn(offered, ran, failed.astype(np.float64))
+
+    def _long(self, offer: Offer, own: Records) -> Indexes:
+        """A test that is too long for one cycle's exploring gets its turn from savings."""
+        share = offer.problem.cost / max(offer.budget, 1e-100)
+        long = (share > LEAST_EXPLORING) & (share < 1 - LEAST_EXPLORING) & (own.waited >= _OVERDUE)
+        due = _by_rate(own.waited, offer)
+        due = due[long[due]][:1]
+        self._saved += _SAVING * len(due)
+        due = due[share[due] <= self._saved]
+        self._saved -= float(share[due].sum())
+        return due
 
 
 class _Rule:

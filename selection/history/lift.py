@@ -13,7 +13,7 @@ import numpy as np
 from selection.problem import Floats, Indexes
 
 _KNOTS = np.linspace(0, 1, 6)
-_SHARED_PENALTY, _OWN_PENALTY = 1.0, 1.0
+_SHARED_PENALTY, _OWN_PENALTY = 2.0, 2.0
 _FREE = 1e-6
 _MOST_STEPS = 25
 # No feature is trusted to make a check more than e to this power times as likely, or unlikely.
