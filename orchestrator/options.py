@@ -92,9 +92,13 @@ class Options:
         """Settled options, with this many saved cases on top of those that are drawn."""
         return dataclasses.replace(self, cases=self.drawn_cases + saved, saved=saved)
 
+    def predicts_objectives(self, suite: Suite) -> bool:
+        return (self.objectives or suite.objectives) == AUTO
+
     def objectives_for(self, suite: Suite) -> str | Sequence[str] | None:
+        """With `auto`, those to fall back on."""
         if self.objectives is None or self.objectives == AUTO:
-            return suite.objectives
+            return None if suite.objectives == AUTO else suite.objectives
         return [name.strip() for name in self.objectives.split(",")]
 
     @classmethod

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.advice.stored import SHIPPED, file_for, load
+from orchestrator.options import AUTO
 from selection.advice.profile import at_share, profile_of
 from selection.objectives import ObjectiveNames, resolve_objectives
 from selection.problem import Problem
-
-AUTO = "auto"
 
 
 class AutoChoice(NamedTuple):

@@ -11,7 +11,6 @@ import numpy as np
 from orchestrator.campaign.work import Choice, Work
 from orchestrator.history.consulting import Consultation
 from orchestrator.history.guide import Guide
-from orchestrator.options import AUTO
 from orchestrator.planning.prices import Indexes, PriceList
 from orchestrator.store.reading import Store
 from orchestrator.workers.messages import Report, Task
@@ -75,7 +74,7 @@ class Chooser:
         """Rows of `problem`, which is the choice among `pairs`, best first."""
         options, guide = self._work.options, self._guide
         budget = max(budget, float(problem.cost_alone.min()))
-        if options.objectives == AUTO:
+        if options.predicts_objectives(self._work.suite):
             self._predict_objectives(problem, budget)
         if guide is None:
             return self._from_inputs(problem, budget, seconds, selector or options.selector)
@@ -110,7 +109,8 @@ class Chooser:
 
         work, store = self._work, self._history or self._work.books.writer.store
         share = min(1.0, budget / problem.total_cost) if problem.total_cost else 1.0
-        choice = choose_objectives(problem, share, store.folder, work.suite.objectives)
+        fallback = work.options.objectives_for(work.suite)
+        choice = choose_objectives(problem, share, store.folder, fallback)
         self.objectives = choice.names
         work.notes["objectives"] = choice._asdict()
 

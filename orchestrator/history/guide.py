@@ -58,7 +58,8 @@ class Guide:
         groups = list(map(group_at, prices.groups))
         expected = self._worth[self._kind] / self._faults.weights.sum() * self._lifts(groups)
         records, self._failed_before = self._own_records(groups)
-        self._chances = records.chances(np.minimum(expected, 1.0))
+        # Relations that show no fault have their unknown ones, and need no further benefit.
+        self._chances = records.chances(np.minimum(expected, 1.0), usual=expected)
         self._tried = records.tried[:, LASTING]
         self._times_usual = self._chances / self._chances.mean()
         if by_the_clock:

@@ -74,7 +74,7 @@ def suite(
         count=SOURCES,
         cost=cost,
         features=features,
-        objectives="c15",
+        objectives="auto",
         valid=is_valid,
         files=files,
         modes=("offline",),

@@ -78,7 +78,8 @@ class History:
 
     def order(self, offer: Offer) -> Indexes:
         durations, own = offer.problem.cost, self._records.of(offer.tests)
-        chances = own.chances(self._kinship.expect(self._records, offer.tests, durations))
+        expected = self._kinship.expect(self._records, offer.tests, durations)
+        chances = own.chances(expected, float(expected.mean()))
         overdue = _by_rate(own.waited + 1, offer)
         chosen = choose(offer.problem, offer.budget, chances, overdue, first=self._long(offer, own))
         return with_head(chosen.order, _by_rate(chances, offer))

@@ -30,7 +30,7 @@ class Faults:
     def worth(self, taken: Floats) -> Floats:
         """What one more pair of each kind adds, when so many of each are taken. A fault that is
         expected to show several times already gains little from it."""
-        worth: Floats = (self.weights / (1 + self.rates @ taken)) @ self.rates
+        worth: Floats = (self.weights / (1 + self.rates @ taken) ** 2) @ self.rates
         return worth
 
 

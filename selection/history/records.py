@@ -50,11 +50,12 @@ class Records:
         self.waited[offered] += 1
         self.waited[ran] = 0
 
-    def chances(self, expected: Floats) -> Floats:
-        """For ranking. `expected` is each test's chance, going by tests like it."""
+    def chances(self, expected: Floats, usual: Floats | float) -> Floats:
+        """For ranking. `expected` is each test's chance, going by tests like it, and `usual` is
+        the unit of the benefit of the doubt."""
         failed, tried = self.failed.T, self.tried.T
         lasting = (failed[LASTING] + _LASTING_START * expected) / (tried[LASTING] + _LASTING_START)
         recent = (failed[RECENT] + _RECENT_START * lasting) / (tried[RECENT] + _RECENT_START)
         doubt = _UNTRIED / np.sqrt(1 + 3 * tried[LASTING]) + _OVERDUE * np.sqrt(self.waited)
-        chances: Floats = recent + expected.mean() * doubt
+        chances: Floats = recent + usual * doubt
         return chances

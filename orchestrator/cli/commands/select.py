@@ -105,7 +105,8 @@ def select_command(
 
 
 def _automatic(table: PairTable, names: list[str], limit: float, store: Path) -> AutoChoice | None:
-    from orchestrator.advice.auto import AUTO, choose_objectives
+    from orchestrator.advice.auto import choose_objectives
+    from orchestrator.options import AUTO
 
     problem = table.problem
     if AUTO not in map(str.lower, names) or AUTO in [*problem.feature_names, *table.unusable]:

@@ -53,7 +53,7 @@ def test_recent_failures_rank_above_old_ones_and_untried_tests_above_proven_ones
     records, ran = Records.blank(4), np.arange(3)
     for failed in ([0, 1, 0], [0, 0, 0], [0, 0, 0], [1, 0, 0]):
         records.learn(ran, ran, np.array(failed, float))
-    recent, old, proven, untried = records.chances(np.full(4, 0.1))
+    recent, old, proven, untried = records.chances(np.full(4, 0.1), 0.1)
     assert recent > old > proven
     assert recent > untried > proven
 
