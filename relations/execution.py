@@ -1,6 +1,7 @@
 """Executing runs in this process: their errors, their retries and their waits on the world."""
 
 import random
+import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -78,13 +79,14 @@ class Executor:
         self._baton = baton = threading.Lock()
 
         def holding_baton(request: Request) -> tuple[bytes, RunResult]:
-            with baton:
+            with baton, _showing_stack(True):
                 result = self._with_retries(request, tape)
                 # Those that remain are waiting, so time from here on is the world's.
                 self._watch.in_world(request)
                 return request.key, result
 
-        with ThreadPoolExecutor(min(len(requests), CONCURRENT_RUNS)) as threads:
+        count = min(len(requests), CONCURRENT_RUNS)
+        with _showing_stack(False), ThreadPoolExecutor(count) as threads:
             results = dict(threads.map(holding_baton, requests))
         self._baton = None
         self._watch.in_relation()
@@ -164,9 +166,22 @@ class Executor:
         try:
             yield
         finally:
-            baton.acquire()
+            with _showing_stack(False):
+                baton.acquire()
             random.setstate(python_state)
             np.random.set_state(numpy_state)
+
+
+@contextmanager
+def _showing_stack(showing: bool) -> Iterator[None]:
+    """A watchdog sends SIGUSR1 for the stack of a run that hangs, and any thread that does not
+    block the signal may answer. One that only waits for other threads has nothing to tell."""
+    how = signal.SIG_UNBLOCK if showing else signal.SIG_BLOCK
+    before = signal.pthread_sigmask(how, {signal.SIGUSR1})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _stored(output: Any) -> tuple[bytes | None, Fault | None]:
