@@ -58,6 +58,9 @@ def main() -> None:
     except (InputError, SelectionError, OutOfOrder) as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(3 if isinstance(error, OutOfOrder) else 2)
+    except KeyboardInterrupt:
+        # Typer sees to this within a command, but not while the command is being imported.
+        sys.exit(130)
     except Exception:
         import traceback
 
