@@ -47,9 +47,11 @@ class RunSource(Protocol):
 class Run:
     """A handle on one run."""
 
-    def __init__(self, request: Request, read: Callable[[Request], Any]) -> None:
+    def __init__(self, request: Request, read: Callable[[Request], Any], label: str = "") -> None:
         self._request = request
         self._read = read
+        self.label = label
+        """For a `chart`: what the report calls this run, such as `source` or `follow-up 2`."""
         self.seed = request.seed
         self.replica = request.replica
         self.system = request.system

@@ -14,6 +14,7 @@ from orchestrator.dashboard.overview import overview, suite_status
 from orchestrator.dashboard.pages import LISTED_ALERTS, RECENT_JOBS, Before
 from orchestrator.dashboard.site import Site, Visit
 from orchestrator.reports.flakiness import COLUMNS
+from orchestrator.reports.plan import why_chosen
 from orchestrator.reports.summary import campaign_json, check_json
 from orchestrator.scheduler.jobs import Jobs
 
@@ -53,7 +54,8 @@ def api(site: Site) -> APIRouter:
     def check(number: int, check_id: str) -> Response:
         with site.visit() as visit:
             found = campaigns.find_check(visit, number, check_id)
-            return json_answer(check_json(found, site.folder, visit.store.runs_of(found)))
+            described = check_json(found, site.folder, visit.store.runs_of(found))
+            return json_answer(described | {"why": why_chosen(visit.store, found)})
 
     @router.get("/flakiness")
     def flakiness() -> Response:

@@ -48,7 +48,7 @@ class Illustrator:
         if chart is not None:
             try:
                 with user_errors("The suite's chart failed"):
-                    if (made := chart([_handle(run) for run in finished])) is not None:
+                    if (made := chart(_handles(finished, stories))) is not None:
                         return _picture_from(made)
             except InputError as error:
                 note = str(error)
@@ -64,8 +64,17 @@ class Illustrator:
             return None, f"The suite's own chart is missing. {error}"
 
 
-def _handle(run: KeptRun) -> Run:
-    return Run(run.request, lambda _: decode(run.result.output or b""))
+def _handles(runs: Sequence[KeptRun], stories: Sequence[RunStory]) -> list[Run]:
+    labels = {
+        run.request: f"{story.label}, seed {run.request.seed}" if story.runs[1:] else story.label
+        for story in stories
+        for run in story.runs
+    }
+    return [_handle(run, labels[run.request]) for run in runs]
+
+
+def _handle(run: KeptRun, label: str) -> Run:
+    return Run(run.request, lambda _: decode(run.result.output or b""), label)
 
 
 def _picture_from(made: Any) -> Picture:

@@ -1,5 +1,6 @@
 """A campaign, or one check, as a single HTML file."""
 
+from orchestrator.reports.plan import plan_lines
 from orchestrator.store.reading import TROUBLES, Store
 from orchestrator.store.records import CampaignRecord, Check
 from orchestrator.web.pictures import Illustrator
@@ -23,6 +24,7 @@ def _page(store: Store, campaign: CampaignRecord, checks: list[Check], more: int
     return render(
         "report.html",
         campaign=campaign,
+        plan=list(plan_lines(store, campaign)),
         tallies=store.tallies(campaign),
         views=[view_check(store, check, illustrator) for check in checks],
         links={check.test.name: f"#{check.id}" for check in reversed(checks)},

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.reports.explaining import RunStory, command_for, first_divergence, tell_runs
+from orchestrator.reports.plan import why_chosen
 from orchestrator.store.reading import Store
 from orchestrator.store.records import Check
 from orchestrator.web.pictures import Illustrator, Picture
@@ -32,6 +33,8 @@ class CheckView:
     more_runs: int
     picture: Picture
     commands: dict[str, str]
+    why: str | None
+    """Why the campaign chose it."""
 
 
 def view_check(
@@ -51,6 +54,7 @@ def view_check(
         max(0, len(stories) - SHOWN_RUNS),
         illustrator.picture(runs, stories) if illustrator else Picture(),
         {verb: command_for(verb, check, store.folder, latest=latest) for verb in verbs},
+        why_chosen(store, check),
     )
 
 

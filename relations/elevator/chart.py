@@ -13,9 +13,8 @@ _MOST_PANELS = 4
 
 def journeys(runs: Sequence[Run]) -> Chart:
     lines = []
-    for number, run in enumerate(runs[:_MOST_PANELS]):
-        panel = f"follow-up {number}" if number else "source"
-        lines += _car_lines(run.case, run.output, panel)
+    for number, run in enumerate(runs[:_MOST_PANELS], 1):
+        lines += _car_lines(run.case, run.output, run.label or f"run {number}")
     return Chart("Where each car took people on and off", "time (s)", "floor", lines)
 
 

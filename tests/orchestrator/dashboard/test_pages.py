@@ -53,6 +53,16 @@ def test_the_api_leads_from_the_overview_to_a_failing_check(dashboard):
     assert (row["suite"], row["runs"], row["pass"], row["flaky"]) == ("sound", 8, 8, 0)
 
 
+def test_pages_say_how_checks_were_chosen(dashboard):
+    client = dashboard().client
+    campaign = f"/campaigns/{number_of(client, 'buggy')}"
+    assert "History was not used" in client.get(campaign).text
+    check = f"{campaign}/checks/{client.get(f'/api{campaign}').json()['failures'][0]['check']}"
+    why = client.get(f"/api{check}").json()["why"]
+    assert why == "the default selector chose it from the inputs"
+    assert why in client.get(check).text
+
+
 def test_metrics_and_health_tell_of_suites_and_of_a_stuck_scheduler(dashboard):
     served = dashboard()
 

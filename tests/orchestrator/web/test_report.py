@@ -12,7 +12,9 @@ from orchestrator import api
 from orchestrator.options import Options, Placement
 from orchestrator.store.reading import Store
 from orchestrator.web.drawing import MOST_POINTS, draw
+from orchestrator.web.pictures import Illustrator
 from orchestrator.web.report import campaign_report
+from orchestrator.web.views import view_check
 from relations.chart import Chart, Line
 from tests.orchestrator.as_a_user import answer
 
@@ -33,6 +35,18 @@ suite = sm.Suite("{MARKUP}", system, cases, chart=chart)
 def unchanged(lab, case):
     before, after = lab.run(case), lab.run({{**case, "n": case["n"] + 10}})
     return sm.at_most(after.output["levels"][2], before.output["levels"][2], what=case["note"])
+"""
+WITHOUT_SOURCE = """
+import simorph as sm
+from relations import elevator
+
+lifts = elevator.suite()
+suite = sm.Suite("lifts", lifts.system, lifts.cases, chart=lifts.chart)
+
+@suite.relation
+def unchanged(lab, case):
+    one, two = (lab.run({**case, "passengers": case["passengers"][:n]}) for n in (1, 2))
+    return sm.equal(one.output, two.output)
 """
 
 
@@ -110,10 +124,30 @@ def test_the_command_writes_an_elevator_failures_floors_against_time(tmp_path):
     api.campaign(suite, Options(40, keyword="mirror"), Placement(1), store=tmp_path / ".simorph")
     assert answer(tmp_path, "report", "out/all.html")["file"] == "out/all.html"
     page = Page((tmp_path / "out/all.html").read_text())
-    assert all(word in page.text for word in ("floor", "time (s)", "car A", "follow-up 1"))
+    assert all(word in page.text for word in ("floor", "time (s)", "car A", "follow-up"))
     check = re.search(r"simorph replay (\S+)", page.text)[1]
     single = Page((tmp_path / answer(tmp_path, "report", check)["file"]).read_text())
     assert single.text.count("simorph replay") == 1
+
+
+def test_a_chart_names_its_runs_as_the_report_does(tmp_path):
+    (tmp_path / "suite.py").write_text(WITHOUT_SOURCE)
+    api.campaign(tmp_path / "suite.py", Options(1), Placement(1), store=tmp_path / ".simorph")
+    with Store(tmp_path / ".simorph") as store:
+        (check,) = store.troubles(1, 1)
+        view = view_check(store, check, Illustrator(store.campaign().source))
+    panels = [name for name, _ in view.picture.drawing.panels]
+    assert panels == [run.label for run in view.runs] == ["follow-up 1", "follow-up 2"]
+
+
+def test_the_report_says_how_its_checks_were_chosen(tmp_path):
+    (tmp_path / "suite.py").write_text(SUITE)
+    for _ in range(2):
+        options = Options(budget="70%")
+        api.campaign(tmp_path / "suite.py", options, Placement(1), store=tmp_path / ".simorph")
+    page = page_with(tmp_path, "None")
+    assert "History (1 campaign) chose the checks" in page.text
+    assert "Chosen asit has failed on this case before" in page.text
 
 
 def points_of(drawing):
