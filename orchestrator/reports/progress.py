@@ -88,4 +88,5 @@ def _status(snapshot: Snapshot) -> str:
     if not snapshot.judged:
         return snapshot.phase
     counts = counts_text(snapshot.counts, OUTCOMES[:-1]).plain
-    return f"{snapshot.judged:,}/{snapshot.goal:,} checks: {counts}"
+    searching = "; searching near the bounds" if snapshot.phase == "searching" else ""
+    return f"{snapshot.judged:,}/{snapshot.goal:,} checks: {counts}{searching}"
