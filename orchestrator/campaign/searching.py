@@ -1,6 +1,7 @@
 """Guided generation in a campaign. A try is no check: only a violation that it finds is stored,
 as one more case, so a search that finds nothing leaves the counts and the digest as they were."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -57,7 +58,9 @@ class _Search:
     def __init__(self, work: Work, valid: Callable[[Any], bool], tries: float) -> None:
         self._work = work
         self._tries = tries
-        self._notes: dict[str, Any] = {"tries": 0, "found": 0, "crashes": 0, "done": False}
+        writer = work.books.writer
+        kept = writer.store.count_reasons(writer.campaign).get("found", 0)
+        self._notes: dict[str, Any] = {"tries": 0, "found": kept, "crashes": 0, "done": False}
         work.notes["search"] = self._notes
         self._climb = self._begin(valid)
         found = range(work.cases, work.ledger.cases)
@@ -86,17 +89,19 @@ class _Search:
         self._notes["done"] = True
 
     def _begin(self, valid: Callable[[Any], bool]) -> Climb:
+        """From the planned cases alone, so that a resume makes the same tries again."""
         work, suite, writer = self._work, self._work.suite, self._work.books.writer
         store, campaign, options = writer.store, writer.campaign, work.options
-        tallies = store.count_tallies(campaign, work.ledger.cases)
-        troubled = {t.name for t in tallies if t.counts["fail"] or t.counts["flaky"]}
+        troubled = {suite.tests[test].name for test in store.failing_tests(campaign, work.cases)}
         names = {
             test: suite.tests[test].name
             for test in work.tests
             if test not in work.sampling and suite.tests[test].name not in troubled
         }
-        sample = list(suite.draw_cases(min(options.drawn_cases, SAMPLED_CASES), options.seed))
-        varier = Varier(sample)
+        # Large cases take long to study and to vary, and the budget may end meanwhile.
+        tick = work.supervisor.on_tick
+        sample = suite.draw_cases(min(options.drawn_cases, SAMPLED_CASES), options.seed)
+        varier = Varier(sample, tick)
 
         def new_case(rng: np.random.Generator) -> Any:
             if callable(suite.cases):
@@ -104,11 +109,14 @@ class _Search:
             return varier.vary(suite.cases[rng.integers(options.drawn_cases)], rng)[0]
 
         patience = PATIENCE if self._tries == math.inf else math.inf
-        climb = Climb(names, varier, new_case, valid, stream("search", options.seed), patience)
+        rng = stream("search", options.seed)
+        climb = Climb(names, varier, new_case, valid, rng, patience, tick)
+        passes = functools.partial(store.passes, campaign, work.cases)
         for test in names:
-            fair = store.passes(campaign, test, MARGINS, narrowest=False)
+            tick()
+            fair = passes(test, MARGINS, narrowest=False)
             rooms = [room for _, result in fair if (room := room_left(result))]
-            narrow = store.passes(campaign, test, LEADS, narrowest=True) if rooms else []
+            narrow = passes(test, LEADS, narrowest=True) if rooms else []
             leads = [
                 Lead(group.case, group.seed, test, room.margin)
                 for position, result in narrow
@@ -153,6 +161,8 @@ class _Search:
             work.books.add_found(Group(work.ledger.cases, identity, tried.seed, tried.case))
             work.goal += len(work.tests)
         position = self._found[identity]
+        if not work.ledger.open_tests(position, [test]):
+            return  # It was found before a resume.
         work.books.record(Task(position, tried.case, tried.seed, (test,)), report)
         work.books.writer.add_reasons(position, [test], Reason("found"))
         self._notes["found"] += 1

@@ -55,7 +55,7 @@ def plan_lines(store: Store, campaign: CampaignRecord) -> Iterator[str]:
             counts = store.count_reasons(campaign.id)
             counts.pop("found", None)
             parts = ", ".join(f"{n:,} {_REASONS[kind][0]}" for kind, n in counts.items())
-            yield f"History ({_sources(history)}) chose the checks: {parts}."
+            yield f"History ({_sources(history)}) chose the checks: {parts or 'none was reached'}."
         else:
             yield f"History was not used: {history['reason']}."
     if search := notes.get("search"):
@@ -69,7 +69,7 @@ def _sources(history: dict[str, Any]) -> str:
 
 
 def _search_lines(search: dict[str, Any]) -> Iterator[str]:
-    if search["tries"]:
+    if search["tries"] or search["found"]:
         found = counted(search["found"], "violation") if search["found"] else "no violation"
         tries = counted(search["tries"], "further case")
         yield f"The search tried {tries} near the bounds, and found {found}."

@@ -106,8 +106,10 @@ class Climb:
         valid: Callable[[Any], bool],
         rng: np.random.Generator,
         patience: float = PATIENCE,
+        tick: Callable[[], None] = lambda: None,
     ) -> None:
-        """`names` has the relation of each test that may be tried."""
+        """`names` has the relation of each test that may be tried. `tick` is called often, and
+        may end the work by raising."""
         self._names = names
         self._relations = {
             name: _Relation([test for test in names if names[test] == name])
@@ -118,6 +120,7 @@ class Climb:
         self._valid = valid
         self._rng = rng
         self._patience = patience
+        self._tick = tick
         self._progress = deque([True], maxlen=_REMEMBERED)
         self._climbs_due = 0.0
         self._proposed: set[int] = set()
@@ -133,11 +136,16 @@ class Climb:
     def propose(self) -> Try | None:
         """None when no relation is left that has margins, no violation, and patience."""
         # A margin that is usually 0, as that of an equality is, gives no direction.
-        while climbing := [
+        while hopeful := [
             relation
             for relation in self._relations.values()
-            if relation.usual and relation.leads and relation.stalled < self._patience
+            if relation.usual and relation.stalled < self._patience
         ]:
+            if not (climbing := [relation for relation in hopeful if relation.leads]):
+                # No pass can be varied, but new cases may still be made.
+                for relation in hopeful:
+                    relation.stalled += 1
+                return self._first_usable(self._start_anew)
             if self._climbs_due < 1:
                 found = self._first_usable(self._start_anew)
                 share = 2 * sum(self._progress) / len(self._progress)
@@ -181,6 +189,7 @@ class Climb:
 
     def _first_usable(self, make: Callable[[], Try]) -> Try | None:
         for _ in range(_DRAWS):
+            self._tick()
             try:
                 tried = make()
                 key = hash((tried.case, tried.seed, tried.tests))

@@ -5,45 +5,50 @@ a relation may rest on any of these, and a case that breaks one could raise a fa
 """
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from orchestrator.search.layout import Layout, kind_of
 from orchestrator.shrinking.parts import Place, walk
 
+Parts = list[tuple[Place, Any]]
+
 _MOST_PARTS, _MOST_COMPARED = 20_000, 24
-_ITEM = object()
 _SUM = "sum"
 
 
 class Habits:
-    def __init__(self, cases: Iterable[Any]) -> None:
+    def __init__(self, cases: Iterable[Parts], layout: Layout) -> None:
+        self._layout = layout
         seen: dict[tuple[Hashable, ...], set[Hashable]] = defaultdict(set)
-        for case in cases:
-            for trait, value in _traits(case):
+        for parts in cases:
+            for trait, value in _traits(parts, layout):
                 seen[trait].add(value)
         self._seen = {t: values for t, values in seen.items() if t[0] != _SUM or len(values) == 1}
 
     def kept_by(self, case: Any) -> bool:
-        return all(value in self._seen.get(trait, (value,)) for trait, value in _traits(case))
+        traits = _traits(parts_of(case), self._layout)
+        return all(value in self._seen.get(trait, (value,)) for trait, value in traits)
 
 
-def field_of(place: Place) -> Place:
-    """The items of a list are one field."""
-    return tuple(_ITEM if isinstance(key, int | tuple) else key for key in place)
+def parts_of(case: Any, most: int = _MOST_PARTS) -> Parts:
+    return [
+        (place, part.item() if isinstance(part, np.generic) else part)
+        for place, part in itertools.islice(walk(case), most)
+    ]
 
 
-def _traits(case: Any) -> Iterator[tuple[tuple[Hashable, ...], Hashable]]:
+def _traits(parts: Parts, layout: Layout) -> Iterator[tuple[tuple[Hashable, ...], Hashable]]:
     columns: dict[tuple[Place, Place], list[Any]] = defaultdict(list)
     records: dict[Place, dict[Any, Any]] = defaultdict(dict)
-    for place, part in itertools.islice(walk(case), _MOST_PARTS):
-        part = part.item() if isinstance(part, np.generic) else part
-        field = field_of(place)
-        if type(part) in (int, float, str) and _ITEM in field:
-            last = len(field) - 1 - field[::-1].index(_ITEM)
-            columns[place[:last], field].append(part)
+    for place, part in parts:
+        if type(part) in (int, float, str):
+            for column in layout.columns_of(place):
+                columns[column].append(part)
         if place and isinstance(place[-1], str):
             if type(part) in (int, float):
                 records[place[:-1]][place[-1]] = part
@@ -54,10 +59,17 @@ def _traits(case: Any) -> Iterator[tuple[tuple[Hashable, ...], Hashable]]:
         if len(values) > 1 and not any(isinstance(value, str) for value in values):
             yield ("ascending", field), all(a <= b for a, b in itertools.pairwise(values))
             yield ("descending", field), all(a >= b for a, b in itertools.pairwise(values))
-            yield (_SUM, field), round(sum(values), 6)
+            yield (_SUM, field), _total(values)
     for place, numbers in records.items():
-        field = field_of(place)
-        yield (_SUM, field, tuple(numbers)), round(sum(numbers.values()), 6)
+        field = kind_of(place)
+        yield (_SUM, field, tuple(numbers)), _total(numbers.values())
         compared = itertools.islice(numbers.items(), _MOST_COMPARED)
         for (name, a), (other, b) in itertools.combinations(compared, 2):
             yield ("order", field, name, other), (a > b) - (a < b)
+
+
+def _total(numbers: Iterable[float]) -> float:
+    try:
+        return round(sum(numbers), 6)
+    except OverflowError:  # A float beside an integer that is too large for one.
+        return math.inf

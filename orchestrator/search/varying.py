@@ -5,20 +5,22 @@ range of its field, no text is made up, and what all cases agree on is never cha
 """
 
 import bisect
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from orchestrator.search.habits import Habits, field_of
-from orchestrator.shrinking.parts import Place, part_at, replaced, walk
+from orchestrator.search.habits import Habits, Parts, parts_of
+from orchestrator.search.layout import Layout, kind_of
+from orchestrator.shrinking.parts import Place, part_at, replaced
 
 Move = Mapping[Place, float]
 """How far each of some numbers was changed."""
 
 _MOST_PARTS = 5000
+_MOST_SAMPLED_PARTS = 500_000
+"""Fewer cases only make for narrower ranges and more habits."""
 _FINEST_STEP, _COARSEST_STEP = 0.002, 0.6
 """Of a field's range."""
 _ANOTHER_CHANGE = 0.4
@@ -85,44 +87,57 @@ class _Lists:
 class Varier:
     """Varying may raise `Unlike`, or whatever a dataclass raises for fields that it refuses."""
 
-    def __init__(self, cases: Sequence[Any]) -> None:
-        self._habits = Habits(cases)
+    def __init__(self, cases: Iterable[Any], tick: Callable[[], None] = lambda: None) -> None:
+        """`tick` is called often, and may end the work by raising."""
+
+        def ticking(items: Iterable[Any]) -> Iterator[Any]:
+            for item in items:
+                tick()
+                yield item
+
+        sample: list[Parts] = []
+        for case in ticking(cases):
+            sample.append(parts_of(case))
+            if sum(map(len, sample)) > _MOST_SAMPLED_PARTS:
+                break
+        self._layout = Layout((place for place, _ in parts) for parts in ticking(sample))
+        self._habits = Habits(ticking(sample), self._layout)
         seen: dict[tuple[Place, type], list[Any]] = defaultdict(list)
-        for case in cases:
-            for _, field, part in _parts(case):
+        for parts in ticking(sample):
+            for _, field, part in self._changeable(parts[:_MOST_PARTS]):
                 seen[field].append(part)
         self._fields = {
             field: field[1](parts)
-            for field, parts in seen.items()
+            for field, parts in ticking(seen.items())
             if len(set(map(len, parts) if field[1] is _Lists else parts)) > 1
         }
 
     def vary(self, case: Any, rng: np.random.Generator) -> tuple[Any, Move]:
         places: dict[tuple[Place, type], list[Place]] = defaultdict(list)
-        for place, field, _ in _parts(case):
+        for place, field, _ in self._changeable(parts_of(case, _MOST_PARTS)):
             if field in self._fields:
-                places[field].append(place)
-        fields = list(places)
-        # A field of a long list's items gets more turns than a lone one, but not all of them.
-        weights = np.sqrt([len(places[field]) for field in fields])
+                places[kind_of(place), field[1]].append(place)
+        kinds = list(places)
+        # A long list's items get more turns than a lone field, but not all of them.
+        weights = np.sqrt([len(places[kind]) for kind in kinds])
         changes: dict[Place, Any] = {}
         move: dict[Place, float] = {}
-        while fields and (not changes or rng.random() < _ANOTHER_CHANGE):
-            field = fields[rng.choice(len(fields), p=weights / weights.sum())]
-            place = places[field][rng.integers(len(places[field]))]
+        while kinds and (not changes or rng.random() < _ANOTHER_CHANGE):
+            kind = kinds[rng.choice(len(kinds), p=weights / weights.sum())]
+            place, changer = places[kind][rng.integers(len(places[kind]))], kind[1]
             before = part_at(case, place)
-            after = self._fields[field].changed(before, rng)
-            if field[1] is _Lists:
+            after = self._fields[self._layout.field_of(place), changer].changed(before, rng)
+            if changer is _Lists:
                 return self._changed(case, {place: after}), {}
             changes[place] = after
-            if field[1] is _Numbers:
+            if changer is _Numbers:
                 move[place] = after - before
         return self._changed(case, changes), move
 
     def go_on(self, case: Any, move: Move, factor: float) -> tuple[Any, Move]:
         """The case after `factor` times a move that led to it."""
         changes = {
-            place: self._fields[field_of(place), _Numbers].moved(
+            place: self._fields[self._layout.field_of(place), _Numbers].moved(
                 part_at(case, place), factor * step
             )
             for place, step in move.items()
@@ -136,14 +151,13 @@ class Varier:
             raise Unlike
         return case
 
-
-def _parts(case: Any) -> Iterable[tuple[Place, tuple[Place, type], Any]]:
-    """Each part that may change, with its field and the class that changes it."""
-    for place, part in itertools.islice(walk(case), _MOST_PARTS):
-        part = part.item() if isinstance(part, np.generic) else part
-        if type(part) in (str, bool):
-            yield place, (field_of(place), _Choices), part
-        elif type(part) in (int, float) and abs(part) < 1e300:
-            yield place, (field_of(place), _Numbers), part
-        elif type(part) in (list, tuple):
-            yield place, (field_of(place), _Lists), part
+    def _changeable(self, parts: Parts) -> Iterator[tuple[Place, tuple[Place, type], Any]]:
+        """Each part that may change, with its field and the class that changes it."""
+        field_of = self._layout.field_of
+        for place, part in parts:
+            if type(part) in (str, bool):
+                yield place, (field_of(place), _Choices), part
+            elif type(part) in (int, float) and abs(part) < 1e300:
+                yield place, (field_of(place), _Numbers), part
+            elif type(part) in (list, tuple):
+                yield place, (field_of(place), _Lists), part

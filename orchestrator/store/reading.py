@@ -116,16 +116,22 @@ class Store:
         query = f"SELECT DISTINCT position FROM {_TROUBLES} AND campaign = ? AND outcome = 'fail'"
         return [position for (position,) in self._all(f"{query} LIMIT ?", campaign, limit)]
 
+    def failing_tests(self, campaign: int, cases: int) -> list[int]:
+        """Those that failed or were flaky on one of the first cases."""
+        query = f"SELECT DISTINCT test FROM {_TROUBLES} AND campaign = ? AND outcome != 'broken'"
+        return [test for (test,) in self._all(f"{query} AND position < ?", campaign, cases)]
+
     def passes(
-        self, campaign: int, test: int, limit: int, *, narrowest: bool
+        self, campaign: int, cases: int, test: int, limit: int, *, narrowest: bool
     ) -> list[tuple[int, Result]]:
-        """A test's first passes that have a margin, or its narrowest, with their positions."""
+        """A test's first passes that have a margin, or its narrowest, among the first cases."""
         rows = self._all(
             f"SELECT position, {_RESULT} FROM results WHERE campaign = ? AND test = ? "
-            "AND outcome = 'pass' AND margin NOT NULL "
+            "AND position < ? AND outcome = 'pass' AND margin NOT NULL "
             f"ORDER BY {'margin, ' if narrowest else ''}position LIMIT ?",
             campaign,
             test,
+            cases,
             limit,
         )
         return [(row[0], Result(*row[1:])) for row in rows]

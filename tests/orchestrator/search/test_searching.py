@@ -1,5 +1,6 @@
 import pytest
 
+from orchestrator.campaign import searching
 from orchestrator.store.reading import Store
 from simulators.encoding import decode
 from simulators.errors import InputError
@@ -101,3 +102,35 @@ def sampled(lab, case):
 def test_a_search_that_cannot_be_made_is_refused(run, options, words):
     with pytest.raises(InputError, match=words):
         run(**{"search": 10} | options)
+
+
+def test_cases_that_cannot_be_varied_are_still_drawn_anew(run):
+    cases = 'lambda rng: {"x": (x := float(rng.random())), "y": 1 - x}'
+    assert run(cases=cases, search=100).campaign.notes["search"]["tries"] == 100
+
+
+def test_a_resume_after_a_find_ends_as_the_whole_search_does(run, tmp_path, monkeypatch):
+    extra = """
+@suite.relation
+def wide(lab, case):
+    return sm.at_least(lab.run({**case, "y": 1 - case["y"]}).output, 1e-4)
+"""
+    whole, keep = run(extra=extra, search=1500), searching._Search._keep
+    assert whole.campaign.notes["search"]["found"] == 2
+
+    def keep_and_interrupt(*arguments):
+        keep(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(searching._Search, "_keep", keep_and_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(extra=extra, search=1500)
+    resumed = simorph("run", "hole.py", "--resume", "--json", cwd=tmp_path).json
+    assert (resumed["digest"], resumed["counts"]) == (whole.digest, whole.campaign.counts)
+    with Store(tmp_path / ".simorph") as store:
+        assert store.campaign().notes["search"] == whole.campaign.notes["search"]
+
+
+def test_the_budget_ends_a_search_that_is_slow_to_propose(run):
+    slow = '__import__("time").sleep(0.1)'
+    assert run(valid=f"lambda case: {slow}", budget="2s").campaign.seconds < 3.5
