@@ -122,10 +122,11 @@ class Chooser:
             consultation.recall(writer.campaign)
         else:
             consultation.study(math.inf if self._history else writer.campaign)
-            work.notes["history"] = {"used": False, "reason": consultation.reason}
             if lessons := consultation.lessons:
-                work.notes["history"] = lessons.summary()
                 writer.put_lessons(lessons.pack())
+                work.notes["history"] = lessons.summary()
+            else:
+                work.notes["history"] = {"used": False, "reason": consultation.reason}
             writer.update(notes=work.notes)
         return consultation.guide(self._prices, work.books.group)
 

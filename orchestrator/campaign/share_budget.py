@@ -16,7 +16,8 @@ def spend_share(work: Work, share: float) -> None:
     """The selection depends on the suite, the seed and stored lessons alone, so
     a resume continues with it."""
     writer = work.books.writer
-    if "selection" not in work.notes:
+    # Not by the notes: an interrupt stores those, and may come before the choices are added.
+    if not writer.store.choices(writer.campaign):
         writer.add_choices(_choose_share(work, share))
         writer.update(notes=work.notes)
         writer.commit()

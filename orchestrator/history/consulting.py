@@ -24,6 +24,9 @@ from relations.suite import Suite
 READING = 0.01
 """No older campaign is read once this share of a wall-clock budget has gone on the newer ones."""
 LEAST_READING_SECONDS = 0.1
+SAMPLING, LEARNING = 0.1, 0.2
+"""Large cases and slow hooks must not use up the budget: after these shares of it, no further
+case is read, and none is described."""
 
 
 class Consultation:
@@ -52,13 +55,12 @@ class Consultation:
         elif options.history_of is not None:
             self.recall(options.history_of)
         else:
-            allowed = max(LEAST_READING_SECONDS, READING * (self._seconds or math.inf))
-            ends = time.monotonic() + allowed
-            pasts = read_campaigns(store, suite, before, lambda: time.monotonic() > ends)
+            enough, late, too_late = map(self._after, (READING, SAMPLING, LEARNING))
+            pasts = read_campaigns(store, suite, before, enough, late)
             if (analysis := latest_analysis(store.folder, suite)) is not None:
                 self._matrix = read_matrix(store.folder, suite, analysis)
-                redraw_cases(suite, self._matrix)
-            self.lessons = learn(suite, pasts, self._matrix, options.seed)
+                redraw_cases(suite, self._matrix, late)
+            self.lessons = learn(suite, pasts, self._matrix, options.seed, too_late)
             self.reason = "the store has none of this suite"
             if pasts or self._matrix:
                 self.reason = "no check has failed, come close to it, or killed a mutant"
@@ -73,3 +75,7 @@ class Consultation:
             matrix = None  # Its checks are not this campaign's.
         clocked = bool(self._seconds)
         return Guide(lessons, self._suite, prices, group_at, matrix, by_the_clock=clocked)
+
+    def _after(self, share: float) -> Callable[[], bool]:
+        ends = time.monotonic() + max(LEAST_READING_SECONDS, share * (self._seconds or math.inf))
+        return lambda: time.monotonic() > ends

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,19 +36,22 @@ def describe(suite: Suite, case: bytes) -> Description:
 def telling_features(cases: Sequence[Description]) -> list[str]:
     """Those that vary, are not rare, and do not repeat an earlier one. The suite's come first."""
     counts = Counter(name for case in cases for name in case)
-    names = [name for name, count in counts.items() if count >= _LEAST_SIGHTINGS]
     distinct: dict[bytes, str] = {}
-    for name, column in zip(names, as_matrix(cases, names).T, strict=True):
+    # A column at a time: texts can make many thousand names.
+    for name in (name for name, count in counts.items() if count >= _LEAST_SIGHTINGS):
+        column = as_matrix(cases, [name])[:, 0]
         if np.nanmin(column) < np.nanmax(column):
             distinct.setdefault(np.unique(column, return_inverse=True)[1].tobytes(), name)
-    return list(distinct.values())[:MOST_FEATURES]
+        if len(distinct) == MOST_FEATURES:
+            break
+    return list(distinct.values())
 
 
-def as_matrix(cases: Sequence[Description], names: Sequence[str]) -> Floats:
+def as_matrix(cases: Iterable[Description], names: Sequence[str]) -> Floats:
     # Where a text is another one, its mark is 0. Any other feature is then unknown.
     absent = [(name, 0.0 if "==" in name else math.nan) for name in names]
     rows = [[case.get(name, default) for name, default in absent] for case in cases]
-    return np.array(rows, dtype=np.float64).reshape(len(cases), len(names))
+    return np.array(rows, dtype=np.float64).reshape(len(rows), len(names))
 
 
 def _numbers(value: Any, name: str, depth: int) -> Iterator[tuple[str, float]]:

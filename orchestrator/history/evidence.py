@@ -58,9 +58,9 @@ class Matrix:
 
 
 def read_campaigns(
-    store: Store, suite: Suite, before: float, out_of_time: Callable[[], bool]
+    store: Store, suite: Suite, before: float, enough: Callable[[], bool], late: Callable[[], bool]
 ) -> list[Past]:
-    """The newest first."""
+    """The newest first. `enough` ends the reading after a campaign, and `late` within one."""
     ended = (c for c in store.campaigns(suite.name) if c.id < before and c.status != "running")
     recent = {c.id: (c, store.tallies(c)) for c in itertools.islice(ended, MOST_CAMPAIGNS)}
     flaky = {
@@ -79,18 +79,22 @@ def read_campaigns(
             for tally in tallies
             if not (unsure and (campaign.options.mode, tally.name) in flaky)
         }
-        past = _read_campaign(store, suite, campaign, trusted)
+        past = _read_campaign(store, suite, campaign, trusted, late)
         if past.seen:
             pasts.append(past)
         results += len(past.seen)
         cases += len({seen.case for seen in past.seen})
-        if results >= MOST_RESULTS or cases >= MOST_CASES or out_of_time():
+        if results >= MOST_RESULTS or cases >= MOST_CASES or enough():
             break
     return pasts
 
 
 def _read_campaign(
-    store: Store, suite: Suite, campaign: CampaignRecord, trusted: Mapping[str, Tally]
+    store: Store,
+    suite: Suite,
+    campaign: CampaignRecord,
+    trusted: Mapping[str, Tally],
+    late: Callable[[], bool],
 ) -> Past:
     current = {test.id for test in suite.tests}
     tests = {
@@ -100,7 +104,7 @@ def _read_campaign(
     }
     rows = [
         (group.case, tests[number], result)
-        for group, results in _sample(store, campaign.id)
+        for group, results in _sample(store, campaign.id, late)
         for number, result in results.items()
         if number in tests and result.outcome not in ("flaky", "broken")
     ]
@@ -121,14 +125,16 @@ def _read_campaign(
     return Past(campaign, seen, judged, {name: c["fail"] for name, c in counts.items()})
 
 
-def _sample(store: Store, campaign: int) -> Iterator[tuple[Group, dict[int, Result]]]:
+def _sample(
+    store: Store, campaign: int, late: Callable[[], bool]
+) -> Iterator[tuple[Group, dict[int, Result]]]:
     failing = store.failing_positions(campaign, MOST_CASES // 8)
     positions = dict.fromkeys([*failing, *store.judged_positions(campaign, MOST_CASES // 4)])
     count = 0
     for position in itertools.islice(positions, MOST_CASES // 4):
         results = store.results(campaign, position)
         yield store.group(campaign, position), results
-        if (count := count + len(results)) >= MOST_RESULTS // 4:
+        if (count := count + len(results)) >= MOST_RESULTS // 4 or late():
             return
 
 
@@ -160,9 +166,11 @@ def read_matrix(folder: Path, suite: Suite, number: int) -> Matrix:
     return matrix
 
 
-def redraw_cases(suite: Suite, matrix: Matrix) -> None:
+def redraw_cases(suite: Suite, matrix: Matrix, late: Callable[[], bool]) -> None:
     """An analysis stores the ids of its groups, and the suite can make their cases again."""
     count = min(max(matrix.groups, default=-1) + 1, MOST_CASES // 4)
     for group in draw_groups(suite, count, matrix.analysis.options["seed"]):
         if matrix.groups.get(group.position) == group.id.hex():
             matrix.cases[group.position] = group.case
+        if late():
+            return

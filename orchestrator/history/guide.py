@@ -116,10 +116,8 @@ class Guide:
 
     def _lifts(self, groups: Sequence[Group]) -> Floats:
         lessons = self._lessons
-        described = [describe(self._suite, g.case) if lessons.features else {} for g in groups]
-        lifts: Floats = self._by_kind(
-            lessons.model.lifts(as_matrix(described, lessons.features)), 1.0
-        )
+        described = (describe(self._suite, g.case) if lessons.features else {} for g in groups)
+        lifts = self._by_kind(lessons.model.lifts(as_matrix(described, lessons.features)), 1.0)
         # A relation's level is in its rates already.
         lifts /= lifts.mean(axis=0)
         return np.asarray(lifts[self._prices.sources, self._kind], dtype=np.float64)

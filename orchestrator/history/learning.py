@@ -2,6 +2,7 @@
 
 import functools
 import math
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
@@ -30,7 +31,9 @@ MUTANTS_WORTH = 20.0
 """However many mutants there are, together they count for at most this many real faults."""
 
 
-def learn(suite: Suite, pasts: Sequence[Past], matrix: Matrix | None, seed: int) -> Lessons | None:
+def learn(
+    suite: Suite, pasts: Sequence[Past], matrix: Matrix | None, seed: int, late: Callable[[], bool]
+) -> Lessons | None:
     """None if nothing has ever failed, come close to it, or killed a mutant."""
     tutor = _Tutor(list(dict.fromkeys(test.name for test in suite.tests)))
     versions: dict[str, list[tuple[int, Past]]] = defaultdict(list)
@@ -45,7 +48,7 @@ def learn(suite: Suite, pasts: Sequence[Past], matrix: Matrix | None, seed: int)
         tutor.add_mutants(suite, matrix)
     if not tutor.weights:
         return None
-    described = functools.cache(functools.partial(describe, suite))
+    described = functools.cache(lambda case: {} if late() else describe(suite, case))
     features, model = tutor.fit(described)
     recurring = [p for p in pasts if not callable(suite.cases) or p.campaign.options.seed == seed]
     checks, records, failed = _records(pasts, recurring)
@@ -115,7 +118,9 @@ class _Tutor:
         numbers = {name: number for number, name in enumerate(self.names)}
         relation = [numbers[name] for _, name in self._rows]
         shown, expected = np.array(list(self._rows.values())).reshape(-1, 2).T
-        descriptions = list(map(described, cases))
+        # Failing cases come first, and must not be the only ones described if time runs out.
+        by_case = {case: described(case) for case in sorted(cases, key=zlib.crc32)}
+        descriptions = [by_case[case] for case in cases]
         features = telling_features(descriptions)
         seen = Sightings(np.array(case, np.int64), np.array(relation, np.int64), shown, expected)
         return features, fit_lifts(as_matrix(descriptions, features), seen, len(self.names))

@@ -6,9 +6,11 @@ It is fitted here because importing scikit-learn takes longer than the fit, insi
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
 from selection.problem import Floats, Indexes
 
@@ -16,6 +18,7 @@ _KNOTS = np.linspace(0, 1, 6)
 _SHARED_PENALTY, _OWN_PENALTY = 2.0, 2.0
 _FREE = 1e-6
 _MOST_STEPS = 25
+_CASES_AT_ONCE = 4096
 # No feature is trusted to make a check more than e to this power times as likely, or unlikely.
 _REACH = 4.0
 
@@ -40,7 +43,10 @@ class LiftModel:
 
     def lifts(self, features: Floats) -> Floats:
         """A row per case, and a column per relation. A feature may be NaN."""
-        exponents = _basis(features, self.knots) @ self.weights.T
+        # In parts, as the basis has five columns for each feature.
+        parts = np.array_split(features, 1 + len(features) // _CASES_AT_ONCE)
+        with _one_thread():
+            exponents = np.vstack([_basis(part, self.knots) @ self.weights.T for part in parts])
         lifts: Floats = np.exp(np.clip(exponents, -_REACH, _REACH))
         return lifts
 
@@ -53,14 +59,21 @@ def fit_lifts(features: Floats, seen: Sightings, relations: int) -> LiftModel:
     basis = _basis(features, knots)
     by_case = np.zeros((len(basis), 2))
     np.add.at(by_case, seen.case, np.column_stack([seen.shown, seen.expected]))
-    shared = _regress(basis, by_case[:, 0], by_case[:, 1], _SHARED_PENALTY)
-    weights = np.tile(shared, (relations, 1))
-    explained = seen.expected * np.exp(basis @ shared)[seen.case]
-    for relation in np.unique(seen.relation):
-        rows = seen.relation == relation
-        own = basis[seen.case[rows]]
-        weights[relation] += _regress(own, seen.shown[rows], explained[rows], _OWN_PENALTY)
+    with _one_thread():
+        shared = _regress(basis, by_case[:, 0], by_case[:, 1], _SHARED_PENALTY)
+        weights = np.tile(shared, (relations, 1))
+        explained = seen.expected * np.exp(basis @ shared)[seen.case]
+        for relation in np.unique(seen.relation):
+            rows = seen.relation == relation
+            own = basis[seen.case[rows]]
+            weights[relation] += _regress(own, seen.shown[rows], explained[rows], _OWN_PENALTY)
     return LiftModel(knots, weights)
+
+
+def _one_thread() -> AbstractContextManager[object]:
+    """On busy cores, threads that wait for each other make a solve a hundred times slower."""
+    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limits
 
 
 def _basis(features: Floats, knots: Floats) -> Floats:

@@ -1,11 +1,16 @@
 import sqlite3
+import time
 
 import pytest
 
 from orchestrator.history import lessons
+from orchestrator.history.consulting import Consultation
+from orchestrator.options import Options
 from orchestrator.reports.plan import plan_of
 from orchestrator.store.reading import Store
-from orchestrator.store.writing import delete_campaign
+from orchestrator.store.writing import Writer, delete_campaign
+from orchestrator.suites.loaded import load
+from orchestrator.suites.source import parse_source
 from simulators.errors import InputError
 from tests.campaigns import Ran
 from tests.running import simorph, write
@@ -171,3 +176,26 @@ def test_mutant_kills_guide_and_the_plan_says_so(tmp_path):
     assert liked["why"] in simorph("show", "--plan", cwd=tmp_path).out
     assert "it was turned off" in simorph(*flags, "--no-history", cwd=tmp_path).out
     assert simorph(*flags, "--dry-run", cwd=tmp_path).code == 0
+
+
+def test_an_interrupt_before_the_choices_are_stored_loses_none(run, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    whole = run(budget="10%", store="other")
+    monkeypatch.setattr(Writer, "add_choices", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(budget="10%")
+    resumed = simorph("run", "toy.py", "--resume", "--store", "store", "--json", cwd=tmp_path)
+    assert resumed.json["digest"] == whole.digest
+
+
+def test_slow_features_do_not_spend_a_budget_on_old_cases(run, tmp_path):
+    run(seed=1)
+    suite = load(parse_source(str(tmp_path / "toy.py"))).suite
+    described = []
+    suite.features = lambda case: described.append(time.sleep(0.05)) or {}
+    with Store(tmp_path / "store") as store:
+        consultation = Consultation(store, suite, Options(budget="2s"))
+        consultation.study()
+    assert consultation.lessons and len(described) < 10
