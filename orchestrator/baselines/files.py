@@ -27,6 +27,8 @@ class Baseline:
     recorded: float
     runs: Sequence[tuple[bytes, int, bytes]]
     """Each source run: its encoded case, its seed and its encoded output."""
+    saved: int = 0
+    """How many of the runs are of the suite's saved cases. They come first."""
 
 
 def default_file(store: Path, suite: str) -> Path:
@@ -67,9 +69,11 @@ def baseline_from(store: Store, campaign: CampaignRecord) -> Baseline:
         kept = store.runs(campaign.id, group.position).get(source)
         if kept is not None and kept.result.output is not None:
             runs.append((group.case, group.seed, kept.result.output))
-    seed, settings = campaign.options.seed, campaign.source.settings
-    cases = None if campaign.notes["all_cases"] else campaign.options.cases
-    return Baseline(campaign.suite, cases, seed, mode, settings, campaign.started, runs)
+    options, settings = campaign.options, campaign.source.settings
+    cases = None if campaign.notes["all_cases"] else options.drawn_cases
+    return Baseline(
+        campaign.suite, cases, options.seed, mode, settings, campaign.started, runs, options.saved
+    )
 
 
 def _replace(file: Path, data: bytes) -> None:

@@ -71,7 +71,8 @@ def with_regression(
     baseline = read_baseline(Path(file), suite.name)
     recorded = {(content_key(case), seed): output for case, seed, output in baseline.runs}
     suite = copy.copy(suite)
-    suite.cases = [decode(case) for case, _, _ in baseline.runs]
+    # The campaign adds the saved cases itself, with their own seeds.
+    suite.cases = [decode(case) for case, _, _ in baseline.runs[baseline.saved :]]
     suite.count, suite.files, suite.tests = len(suite.cases), [*suite.files, Path(file)], []
 
     @suite.relation

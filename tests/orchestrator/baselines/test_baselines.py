@@ -1,3 +1,4 @@
+import json
 import math
 
 from orchestrator.baselines.regression import compare_outputs
@@ -32,6 +33,19 @@ def test_a_baseline_moves_only_when_a_passing_version_is_accepted(tmp_path):
     assert baseline("check", 1.01).counts == {"pass": 3}
     old = [changed.json["failures"][0]["check"], "--campaign", changed.json["campaign"]]
     assert simorph("replay", *old, cwd=tmp_path).code == 1
+
+
+def test_a_saved_case_is_checked_once_and_does_not_make_the_baseline_grow(tmp_path):
+    def baseline(verb, factor, *more):
+        drawn = SUITE.replace("[1, 2, 2]", "lambda rng: int(rng.integers(1, 99))")
+        write(tmp_path / "suite.py", drawn.replace("FACTOR", str(factor)))
+        return simorph("baseline", verb, "suite.py", "--workers", 1, "--json", *more, cwd=tmp_path)
+
+    saved = {"suite": "s", "relation": "more", "message": "", "seed": 5, "case": 100}
+    write(tmp_path / "suite.saved.json", json.dumps({"version": 1, "cases": [saved]}))
+    assert baseline("record", 1.0, "--cases", 2).counts == {"pass": 6}
+    assert baseline("check", 2.0).counts == {"fail": 3}
+    assert baseline("accept", 2.0).counts == {"pass": 6}
 
 
 def test_every_place_that_differs_is_listed_unless_it_is_ignored():
