@@ -15,6 +15,8 @@ OPTIONS = {
     "timeout": ("TIME", "the limit for one run"),
     "repeats": ("N", "judge each check N times, to find flaky ones"),
     "mode": ("MODE", "offline, synthetic, online, capture or replay"),
+    "history": ("true|false", "whether a budget chooses checks by past results (default: true)"),
+    "search": ("N", "try N variations of narrow passes (default: while a budget has time)"),
     "store": ("DIR", "where campaigns are kept (default: .simorph)"),
 }
 

@@ -25,7 +25,7 @@ from pytest_simorph import OPTIONS
 from simulators.errors import InputError, OutOfOrder
 
 SHOWN_CHECKS = 3
-_WHOLE_NUMBERS = ("cases", "seed", "workers", "repeats")
+_WHOLE_NUMBERS = ("cases", "seed", "workers", "repeats", "search")
 
 
 class Finding(NamedTuple):
@@ -68,6 +68,9 @@ def _choices(config: pytest.Config, share: float) -> tuple[Options, Placement, P
             given[name] = int(text) if name in _WHOLE_NUMBERS else text
     if "timeout" in given:
         given["timeout"] = parse_duration(given["timeout"], "--simorph-timeout")
+    if (history := given.get("history", "true")).lower() not in ("true", "false"):
+        raise InputError(f"--simorph-history must be true or false, not {history!r}.")
+    given["history"] = history.lower() == "true"
     # pytest-xdist has a process on each core already.
     workers = given.pop("workers", 1 if hasattr(config, "workerinput") else None)
     placement = Placement(workers, given.pop("ray", os.environ.get("RAY_ADDRESS") or None))

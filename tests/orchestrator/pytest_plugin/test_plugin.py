@@ -87,6 +87,14 @@ def test_only_selected_relations_run_and_within_the_budget(project):
     assert campaign.counts["pass"] == campaign.counts["skipped"] == 10
 
 
+def test_history_and_the_search_can_be_turned_off(project):
+    flags = ("--simorph-budget=50%", "--simorph-history=False", "--simorph-search=0")
+    run_pytest(project, "-k", "grows[1]", *flags)
+    ((campaign, _),) = campaigns(project)
+    assert (campaign.options.history, campaign.options.search) == (False, 0)
+    assert run_pytest(project, "--simorph-history=no").returncode == pytest.ExitCode.USAGE_ERROR
+
+
 def test_under_xdist_no_relation_is_judged_twice(project):
     done = run_pytest(project, "-pxdist", "-n2", "-k", "grows[", "--import-mode=importlib")
     assert "1 failed, 1 passed" in done.stdout
