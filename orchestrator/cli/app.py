@@ -31,6 +31,9 @@ def build_app(only: str | None = None) -> typer.Typer:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [only] if only in names else dict.fromkeys([*_FIRST, *names]):
         importlib.import_module(f"{commands.__name__}.{name}").register(app)
+    for command in app.registered_commands:
+        # Or the list of commands cuts each summary off at the end of its first line.
+        command.short_help = (command.help or command.callback.__doc__ or "").split("\n\n")[0]
     return app
 
 

@@ -39,7 +39,9 @@ def quarantine(
     if (seconds := parse_duration(period, "--for")) > LONGEST_SECONDS:
         raise InputError(f"--for must be at most 90d, not {period}.")
     if suite is not None and suite not in config.suites:
-        raise InputError(f"No suite {suite!r} is scheduled. These are: {', '.join(config.suites)}.")
+        listed = f"These are: {', '.join(config.suites)}."
+        advice = listed if config.suites else "Run this beside simorph.toml, or give --config."
+        raise InputError(f"No suite {suite!r} is scheduled. {advice}")
     if not (store / FILE_NAME).is_file():
         raise InputError(f"`simorph serve` has not yet run on the store in {store}.")
     now = time.time()
