@@ -87,5 +87,5 @@ def test_a_newer_or_foreign_file_is_refused(tmp_path):
     with pytest.raises(InputError, match="version 2, which is newer"):
         MutationStore(tmp_path)
     (tmp_path / "mutation.sqlite").write_text("not a database" * 100)
-    with pytest.raises(InputError, match="mutation analyses in .* cannot be opened"):
+    with pytest.raises(InputError, match=r"mutation analyses in .* cannot be opened"):
         MutationStore(tmp_path)
