@@ -147,7 +147,7 @@ def test_the_report_says_how_its_checks_were_chosen(tmp_path):
         api.campaign(tmp_path / "suite.py", options, Placement(1), store=tmp_path / ".simorph")
     page = page_with(tmp_path, "None")
     assert "History (1 campaign) chose the checks" in page.text
-    assert "Chosen asit has failed on this case before" in page.text
+    assert "Why it ranit has failed on this case before" in page.text
 
 
 def points_of(drawing):
