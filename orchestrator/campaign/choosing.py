@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,19 @@ class RunCounts:
 class Chooser:
     """Selects among the pairs of a complete price list, by history where there is any."""
 
-    def __init__(self, work: Work, prices: PriceList, history: Store | None = None) -> None:
-        """`history` is the store to learn from, if that is not the campaign's own."""
+    def __init__(
+        self,
+        work: Work,
+        prices: PriceList,
+        history: Store | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        """`history` is the store to learn from, if that is not the campaign's own. Its `folder`
+        may hold a mutation analysis before it holds a store."""
         self._work = work
         self._prices = prices
         self._history = history
+        self._folder = folder or work.books.writer.store.folder
         self.objectives = work.options.objectives_for(work.suite)
 
     def select(
@@ -107,17 +116,19 @@ class Chooser:
     def _predict_objectives(self, problem: Problem, budget: float) -> None:
         from orchestrator.advice.auto import choose_objectives
 
-        work, store = self._work, self._history or self._work.books.writer.store
+        work = self._work
         share = min(1.0, budget / problem.total_cost) if problem.total_cost else 1.0
         fallback = work.options.objectives_for(work.suite)
-        choice = choose_objectives(problem, share, store.folder, fallback)
+        choice = choose_objectives(problem, share, self._folder, fallback)
         self.objectives = choice.names
         work.notes["objectives"] = choice._asdict()
 
     @cached_property
     def _guide(self) -> Guide | None:
         work, writer = self._work, self._work.books.writer
-        consultation = Consultation(self._history or writer.store, work.suite, work.options)
+        consultation = Consultation(
+            self._history or writer.store, self._folder, work.suite, work.options
+        )
         if "history" in work.notes:
             consultation.recall(writer.campaign)
         else:

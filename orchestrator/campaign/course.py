@@ -14,6 +14,7 @@ from orchestrator.campaign.observing import Observer, Snapshot
 from orchestrator.campaign.searching import require_searchable, search
 from orchestrator.campaign.share_budget import spend_share
 from orchestrator.campaign.work import Work
+from orchestrator.history.consulting import require_recallable
 from orchestrator.interrupts import uninterrupted
 from orchestrator.options import Options, Placement
 from orchestrator.planning.groups import Group, draw_groups
@@ -130,8 +131,8 @@ def _check_before_start(store: Store, loaded: LoadedSuite, options: Options, fir
     except SelectionError as error:
         raise InputError(f"Suite {suite.name!r}: {error}.") from None
     require_searchable(suite, options)
-    if options.history_of is not None and store.campaign(options.history_of).suite != suite.name:
-        raise InputError(f"--history-of: campaign {options.history_of} is of another suite.")
+    if options.history_of is not None:
+        require_recallable(store, suite, options.history_of)
     shelf = TapeShelf(store.folder, suite.name)
     if options.mode == "replay" and not options.extend and shelf.is_empty():
         raise InputError(f"There are no tapes in {shelf.folder}. Run with --mode capture first.")

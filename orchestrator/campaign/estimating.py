@@ -12,7 +12,9 @@ import numpy as np
 
 from orchestrator.campaign.books import Books
 from orchestrator.campaign.choosing import Chooser
+from orchestrator.campaign.searching import require_searchable
 from orchestrator.campaign.work import Work
+from orchestrator.history.consulting import require_recallable
 from orchestrator.options import Options, Placement
 from orchestrator.planning.groups import draw_groups
 from orchestrator.planning.keywords import matching_tests
@@ -74,6 +76,10 @@ def estimate(loaded: LoadedSuite, options: Options, placement: Placement, store:
     """Stores nothing, and executes no run that could touch the live world."""
     saved = saved_groups(loaded)
     options = options.settled(loaded.suite).with_saved(len(saved))
+    require_searchable(loaded.suite, options)
+    if options.history_of is not None:
+        with Store(store) as opened:
+            require_recallable(opened, loaded.suite, options.history_of)
     cases, tests = options.cases or 0, matching_tests(loaded.suite, options.keyword)
     groups = draw_groups(loaded.suite, cases, options.seed, saved)
     with (
@@ -203,5 +209,5 @@ def _choose(work: Work, prices: PriceList, share: float, folder: Path) -> Indexe
     problem = prices.problem()
     stored = (folder / FILE_NAME).is_file()
     with Store(folder) if stored else contextlib.nullcontext() as history:
-        chooser = Chooser(work, prices, history)
+        chooser = Chooser(work, prices, history, folder)
         return chooser.select(pairs, problem, share * problem.total_cost, 0.0, "default")

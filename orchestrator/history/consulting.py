@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from orchestrator.history.evidence import (
     Matrix,
@@ -20,6 +21,7 @@ from orchestrator.planning.prices import PriceList
 from orchestrator.quantities import parse_budget
 from orchestrator.store.reading import Store
 from relations.suite import Suite
+from simulators.errors import InputError
 
 READING = 0.01
 """No older campaign is read once this share of a wall-clock budget has gone on the newer ones."""
@@ -29,13 +31,19 @@ SAMPLING, LEARNING = 0.1, 0.2
 case is read, and none is described."""
 
 
+def require_recallable(store: Store, suite: Suite, campaign: int) -> None:
+    if store.campaign(campaign).suite != suite.name:
+        raise InputError(f"--history-of: campaign {campaign} is of another suite.")
+
+
 class Consultation:
     """`lessons` is None where history is not used, and `reason` then says why."""
 
-    def __init__(self, store: Store, suite: Suite, options: Options) -> None:
+    def __init__(self, store: Store, folder: Path, suite: Suite, options: Options) -> None:
+        """`store` has the campaigns, and `folder` the mutation analyses."""
         self.lessons: Lessons | None = None
         self.reason = ""
-        self._store, self._suite, self._options = store, suite, options
+        self._store, self._folder, self._suite, self._options = store, folder, suite, options
         self._seconds = parse_budget(options.budget).seconds if options.budget else None
         self._matrix: Matrix | None = None
 
@@ -57,8 +65,8 @@ class Consultation:
         else:
             enough, late, too_late = map(self._after, (READING, SAMPLING, LEARNING))
             pasts = read_campaigns(store, suite, before, enough, late)
-            if (analysis := latest_analysis(store.folder, suite)) is not None:
-                self._matrix = read_matrix(store.folder, suite, analysis)
+            if (analysis := latest_analysis(self._folder, suite)) is not None:
+                self._matrix = read_matrix(self._folder, suite, analysis)
                 redraw_cases(suite, self._matrix, late)
             self.lessons = learn(suite, pasts, self._matrix, options.seed, too_late)
             self.reason = "the store has none of this suite"
@@ -70,7 +78,7 @@ class Consultation:
         if lessons is None:
             return None
         if matrix is None and lessons.analysis is not None:
-            matrix = read_matrix(self._store.folder, self._suite, lessons.analysis)
+            matrix = read_matrix(self._folder, self._suite, lessons.analysis)
         if matrix and matrix.analysis.options["seed"] != self._options.seed:
             matrix = None  # Its checks are not this campaign's.
         clocked = bool(self._seconds)

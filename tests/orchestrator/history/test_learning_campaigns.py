@@ -176,6 +176,7 @@ def test_mutant_kills_guide_and_the_plan_says_so(tmp_path):
     assert liked["why"] in simorph("show", "--plan", cwd=tmp_path).out
     assert "it was turned off" in simorph(*flags, "--no-history", cwd=tmp_path).out
     assert simorph(*flags, "--dry-run", cwd=tmp_path).code == 0
+    assert simorph(*flags, "--dry-run", "--history-of", 99, cwd=tmp_path).code == 2
 
 
 def test_an_interrupt_before_the_choices_are_stored_loses_none(run, tmp_path, monkeypatch):
@@ -196,6 +197,6 @@ def test_slow_features_do_not_spend_a_budget_on_old_cases(run, tmp_path):
     described = []
     suite.features = lambda case: described.append(time.sleep(0.05)) or {}
     with Store(tmp_path / "store") as store:
-        consultation = Consultation(store, suite, Options(budget="2s"))
+        consultation = Consultation(store, store.folder, suite, Options(budget="2s"))
         consultation.study()
     assert consultation.lessons and len(described) < 10
