@@ -15,15 +15,20 @@ def interrupt_on_signals() -> None:
 
 
 @contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """For a short clean-up, which a second Ctrl-C must not leave half done."""
+def uninterrupted(*, deferred: bool = False) -> Iterator[None]:
+    """For a short step that Ctrl-C must not leave half done. If `deferred`, it comes after."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     # A handler and not SIG_IGN, which child processes would inherit.
-    before = [signal.signal(number, lambda number, frame: None) for number in _SIGNALS]
+    came: list[int] = []
+    before = [
+        signal.signal(number, lambda number, frame: came.append(number)) for number in _SIGNALS
+    ]
     try:
         yield
     finally:
         for number, handler in zip(_SIGNALS, before, strict=True):
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
+    if came and deferred:
+        raise KeyboardInterrupt

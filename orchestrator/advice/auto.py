@@ -36,7 +36,7 @@ def choose_objectives(
             reason = (
                 f"Predicted for this suite at {100 * share:.3g}% of its cost, from {studies}."
                 if learnt.rule.trees
-                else f"The best on average in {studies}."
+                else f"That kept the most faults, on average, in {studies}."
             )
             return AutoChoice(learnt.combinations[label], label, reason)
     reason = "Nothing is trained for a suite with these features; see `simorph train`."

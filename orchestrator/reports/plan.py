@@ -59,7 +59,7 @@ def plan_lines(store: Store, campaign: CampaignRecord) -> Iterator[str]:
         else:
             yield f"History was not used: {history['reason']}."
     if search := notes.get("search"):
-        yield from _search_lines(search)
+        yield from _search_lines(search, asked=bool(campaign.options.search))
 
 
 def _sources(history: dict[str, Any]) -> str:
@@ -68,12 +68,12 @@ def _sources(history: dict[str, Any]) -> str:
     return " and ".join(sources)
 
 
-def _search_lines(search: dict[str, Any]) -> Iterator[str]:
+def _search_lines(search: dict[str, Any], *, asked: bool) -> Iterator[str]:
     if search["tries"] or search["found"]:
         found = counted(search["found"], "violation") if search["found"] else "no violation"
         tries = counted(search["tries"], "further case")
         yield f"The search tried {tries} near the bounds, and found {found}."
-    elif search["done"]:
+    elif asked and search["done"]:
         yield "Nothing was searched: that takes a relation with margins and no failure."
     if crash := search.get("first_crash"):
         yield (

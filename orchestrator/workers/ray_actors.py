@@ -89,7 +89,8 @@ def _start_local(ray: Any, resources: Mapping[str, float], quiet: Mapping[str, A
             "Ray was imported with its default network settings, and would reach beyond this "
             "machine. Set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it."
         )
-    with _no_api_server():
+    # A node that is stopped while it starts leaves its agents running.
+    with _no_api_server(), uninterrupted(deferred=True):
         ray.init(
             address="local",
             include_dashboard=False,

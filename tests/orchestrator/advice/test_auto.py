@@ -47,7 +47,7 @@ def test_luck_that_a_studys_budgets_share_is_not_learnt(tmp_path):
     rng = np.random.default_rng(0)
     teach(tmp_path, lambda size: np.full(12, rng.normal(0.05, 0.1)))
     choice = choose_objectives(sized(5), 0.1, tmp_path, None)
-    assert choice == (["size"], "c4", "The best on average in your 30 studies.")
+    assert choice == (["size"], "c4", "That kept the most faults, on average, in your 30 studies.")
 
 
 @pytest.mark.parametrize(("fallback", "names"), [("weight", ["weight"]), (None, []), ("auto", [])])

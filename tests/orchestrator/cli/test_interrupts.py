@@ -1,9 +1,11 @@
+import contextlib
 import signal
 
+import psutil
 import pytest
 
 from orchestrator.cli import app
-from tests.running import start_simorph, wait_until, write
+from tests.running import processes_in, start_simorph, wait_until, write
 
 SLOW_TO_LOAD = """
 import pathlib, time
@@ -31,3 +33,20 @@ def test_an_interrupt_while_the_command_is_imported_ends_quietly(monkeypatch):
     monkeypatch.setattr(app, "build_app", interrupted)
     with pytest.raises(SystemExit, match="130"):
         app.main()
+
+
+@pytest.mark.ray
+def test_ctrl_c_while_ray_starts_leaves_no_process(tmp_path):
+    driver = start_simorph("run", "elevator", "--ray", "local", cwd=tmp_path)
+
+    def started():
+        children = psutil.Process(driver.pid).children(recursive=True)
+        with contextlib.suppress(psutil.Error):
+            return any(child.name() == "raylet" for child in children)
+
+    wait_until(started)
+    driver.send_signal(signal.SIGINT)
+    _, err = driver.communicate()
+    assert driver.returncode == 130
+    assert "Traceback" not in err
+    wait_until(lambda: not processes_in(tmp_path), 30)
