@@ -46,6 +46,7 @@ class Hunt:
         self._groups = draw_groups(self._suite, MOST_RUNS, seed)
         self._executor = Executor(self._suite)
         self._leads = defaultdict(list)
+        self._opening = []
 
     def open(self):
         """A campaign that misses the fault: the first cases on which it does not show."""
@@ -56,7 +57,8 @@ class Hunt:
                     self._leads[test].append(
                         (Lead(group.case, group.seed, test, room.margin), room)
                     )
-                if len(self._leads[0]) == OPENING_CASES:
+                self._opening.append(self._asked)
+                if len(self._opening) == OPENING_CASES:
                     return
 
     def random(self):
@@ -71,6 +73,8 @@ class Hunt:
         climb = Climb(names, varier, suite.cases, suite.valid, rng, patience=np.inf)
         for test, passes in self._leads.items():
             climb.begin_with(test, *zip(*passes, strict=True))
+        for group in self._opening:
+            climb.note_runs(group)
         for tried in iter(climb.propose, None):
             for test, room in self._judge(tried.case, tried.seed, tried.tests):
                 climb.passed(tried, test, room)
@@ -78,9 +82,11 @@ class Hunt:
 
     def _judge(self, case, seed, tests):
         bench = Bench(self._executor, case, seed, "offline")
+        self._asked = {}
         for test in tests:
             known = len(bench.results)
             judgement = bench.judge(self._suite.tests[test])
+            self._asked[test] = judgement.runs
             self.runs += len(bench.results) - known
             if judgement.kind == "violation" or self.runs >= MOST_RUNS:
                 raise _Done

@@ -15,6 +15,7 @@ from orchestrator.options import Options
 from orchestrator.planning.groups import Group, group_id
 from orchestrator.quantities import parse_budget
 from orchestrator.search.climbing import LEADS, MARGINS, PATIENCE, Climb, Lead, Try
+from orchestrator.search.sharing import GROUPS
 from orchestrator.search.varying import Varier
 from orchestrator.store.records import Reason, evidence_of, room_left
 from orchestrator.workers.messages import Keep, KeptRun, Report, Result, Task
@@ -111,6 +112,10 @@ class _Search:
         patience = PATIENCE if self._tries == math.inf else math.inf
         rng = stream("search", options.seed)
         climb = Climb(names, varier, new_case, valid, rng, patience, tick)
+        for position in store.judged_positions(campaign, GROUPS):
+            if position < work.cases:
+                results = store.results(campaign, position).items()
+                climb.note_runs({test: evidence_of(result).runs for test, result in results})
         passes = functools.partial(store.passes, campaign, work.cases)
         for test in names:
             tick()

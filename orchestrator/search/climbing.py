@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from orchestrator.search.sharing import RunsByTest, nearly_free
 from orchestrator.search.varying import Move, Varier
 from selection.history.margins import Room, nearness
 from simulators.encoding import decode, encode
@@ -27,8 +28,10 @@ PATIENCE = 200
 """A relation is not climbed after this many tries in a row that took no tenth off its margin."""
 _PROGRESS = 0.9
 _DRAWS = 30
-# Climbs get this share of the checks: twice the share of the last ones that made progress.
-_LEAST_CLIMBING, _MOST_CLIMBING, _REMEMBERED = 0.1, 0.7, 40
+# Climbs get the share of the checks that the last ones set a record in. But the longer new cases
+# find nothing, the more they get anyway: half, after this many checks on those.
+_REMEMBERED, _FRUITLESS, _MOST_CLIMBING = 40, 1500, 0.7
+_SETTLED = 0.001
 _STALLING = 10.0
 # A margin counts as at least this share of the usual one: a correct system may sit on its bound.
 _LEAD_FLOOR, _RELATION_FLOOR = 0.02, 0.2
@@ -121,9 +124,16 @@ class Climb:
         self._rng = rng
         self._patience = patience
         self._tick = tick
-        self._progress = deque([True], maxlen=_REMEMBERED)
+        self._progress = deque([True, *[False] * 9], maxlen=_REMEMBERED)
         self._climbs_due = 0.0
+        self._new_checks = 0
         self._proposed: set[int] = set()
+        self._groups: list[RunsByTest] = []
+        self._free: dict[tuple[int, ...], list[int]] = {}
+
+    def note_runs(self, group: RunsByTest) -> None:
+        """The runs that each check of one of the campaign's groups asked for."""
+        self._groups.append(group)
 
     def begin_with(self, test: int, narrowest: Iterable[Lead], rooms: Sequence[Room]) -> None:
         """What the campaign has seen of a test: its narrowest passes, and a fair sample."""
@@ -148,9 +158,7 @@ class Climb:
                 return self._first_usable(self._start_anew)
             if self._climbs_due < 1:
                 found = self._first_usable(self._start_anew)
-                share = 2 * sum(self._progress) / len(self._progress)
-                share = min(max(share, _LEAST_CLIMBING), _MOST_CLIMBING)
-                self._climbs_due += len(found.tests) * share / (1 - share) if found else _DRAWS
+                self._earn_climbs(len(found.tests) if found else _DRAWS)
             else:
                 self._climbs_due -= 1
                 relation = min(climbing, key=lambda relation: relation.turn + relation.stride)
@@ -173,7 +181,9 @@ class Climb:
             relation.note([room])
             relation.add(lead)
             return
-        self._progress.append(margin < _PROGRESS * parent.margin)
+        # A correct system can be climbed ever closer to its bound, which earns no turns.
+        far = relation.least > _SETTLED * relation.usual
+        self._progress.append(far and margin < _PROGRESS * relation.least)
         if margin < parent.margin:
             gain = parent.margin - margin
             lead.tries = parent.tries * margin / parent.margin
@@ -186,6 +196,12 @@ class Climb:
     def violated(self, test: int) -> bool:
         """Ends the search for this test's relation. False if it had ended."""
         return self._relations.pop(self._names[test], None) is not None
+
+    def _earn_climbs(self, new_checks: int) -> None:
+        self._new_checks += new_checks
+        anyway = self._new_checks / (self._new_checks + _FRUITLESS)
+        share = min(max(sum(self._progress) / len(self._progress), anyway), _MOST_CLIMBING)
+        self._climbs_due += new_checks * share / (1 - share)
 
     def _first_usable(self, make: Callable[[], Try]) -> Try | None:
         for _ in range(_DRAWS):
@@ -205,13 +221,17 @@ class Climb:
         rng, relations = self._rng, self._relations.values()
         best = max(relation.promise for relation in relations)
         luck = rng.random()
-        tests = [
+        tests = tuple(
             test
             for relation in relations
             if luck < max((_PLENTY * relation.promise / best) ** 2, _LEAST_TURNS)
             for test in relation.tests
-        ]
-        return Try(encode(self._new_case(rng)), int(rng.integers(2**32)), tuple(tests))
+        )
+        if tests not in self._free:
+            others = (test for test in self._names if test not in tests)
+            self._free[tests] = nearly_free(self._groups, tests, others)
+        tests += tuple(test for test in self._free[tests] if self._names[test] in self._relations)
+        return Try(encode(self._new_case(rng)), int(rng.integers(2**32)), tests)
 
     def _vary(self, relation: _Relation) -> Try:
         lead = min(relation.leads, key=relation.staleness)
