@@ -31,6 +31,7 @@ class SimulatedWorkers:
         self._workers = workers
         self._events = []
         self._free_at = {}
+        self.own_seconds = 0.0
 
     def capacity(self):
         return self._workers
@@ -41,6 +42,7 @@ class SimulatedWorkers:
 
     def send(self, slot, batch):
         dumps(batch)
+        began = time.perf_counter()
         reports = [
             Report(ticket, dict.fromkeys(task.items, self._answer(task)), [], {})
             for ticket, task in batch.items()
@@ -49,6 +51,7 @@ class SimulatedWorkers:
         self._free_at[slot] = max(self._free_at[slot], time.monotonic()) + runs * RUN_SECONDS
         progress = Progress(reports, runs=runs, busy_seconds=runs * RUN_SECONDS)
         heapq.heappush(self._events, (self._free_at[slot], slot, dumps(progress)))
+        self.own_seconds += time.perf_counter() - began
 
     def poll(self, timeout):
         if self._events:
@@ -71,16 +74,18 @@ class SimulatedWorkers:
 def main():
     workers = int(sys.argv[1]) if sys.argv[1:] else 2000
     checks = int(sys.argv[2]) if sys.argv[2:] else 400_000
+    simulated = SimulatedWorkers(workers)
     with (
         tempfile.TemporaryDirectory() as store,
-        mock.patch.object(crew, "_open_backend", lambda *_: SimulatedWorkers(workers)),
+        mock.patch.object(crew, "_open_backend", lambda *_: simulated),
     ):
         began = time.process_time()
         ending = api.campaign(SUITE, Options(cases=checks), Placement(), store=Path(store))
     assert ending.campaign.counts["pass"] == checks
     print(f"{workers:,} simulated workers offer {workers / RUN_SECONDS:,.0f} results/s")
     print(f"the driver stored {checks / ending.seconds:,.0f} results/s, start and end included")
-    print(f"it used {(time.process_time() - began) / checks * 1e6:.0f} µs of CPU per result")
+    used, theirs = (1e6 * s / checks for s in (time.process_time() - began, simulated.own_seconds))
+    print(f"it used {used:.0f} µs of CPU per result, of which {theirs:.0f} simulated the workers")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Setting a suite up, with supervised workers for it."""
 
 import contextlib
+import gc
 import inspect
 import math
 import os
@@ -23,6 +24,7 @@ from simulators.errors import InputError, Unstorable
 
 SILENCE_RANGE = (5.0, 20.0)
 """A worker may be silent for as long as a run may take, within these limits."""
+_OBJECTS_PER_COLLECTION = 200_000
 _RAY_NAMES = {"cpu": "CPU", "cpus": "CPU", "gpu": "GPU", "gpus": "GPU", "memory": "memory"}
 
 
@@ -43,6 +45,7 @@ def open_crew(loaded: LoadedSuite, options: Options, placement: Placement) -> It
     suite, options = loaded.suite, options.settled(loaded.suite)
     mode, timeout = str(options.mode), options.timeout or DEFAULT_TIMEOUT
     with contextlib.ExitStack() as stack:
+        stack.enter_context(_rare_collections())
         job = Job(
             loaded.source,
             loaded.fingerprint.files,
@@ -71,6 +74,19 @@ def open_crew(loaded: LoadedSuite, options: Options, placement: Placement) -> It
         stack.callback(uninterrupted()(supervisor.close))
         supervisor.staff()
         yield supervisor
+
+
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Work in flight is many small objects without cycles, and scanning them again and again
+    took a fifth of the driver's time."""
+    before = gc.get_threshold()
+    if before[0]:
+        gc.set_threshold(max(before[0], _OBJECTS_PER_COLLECTION), *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def needs_of(suite: Suite) -> dict[str, float]:
